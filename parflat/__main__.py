@@ -1,0 +1,5 @@
+import sys
+
+from parflat.cli import main
+
+sys.exit(main())

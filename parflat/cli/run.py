@@ -1,0 +1,30 @@
+"""Run a job, or resume the run in its output."""
+
+import argparse
+from contextlib import closing
+
+from parflat.cli.options import add_job
+from parflat.launcher import is_first_process
+from parflat.signals import catch_stop_signals
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_job(parser)
+
+
+def execute(arguments: argparse.Namespace) -> None:
+    catch_stop_signals()
+    from parflat.cli import summary
+    from parflat.cli.progress import ProgressDisplay
+    from parflat.runner import run
+
+    with closing(ProgressDisplay()) as display:
+        result = run(arguments.job, dict(arguments.set), progress=display)
+    if is_first_process():
+        if not display.started:
+            print(summary.headline(result.job, result.ranks))
+            print("The run had already met its stop criteria; raise them to extend it.")
+        summary.print_windows(result)
+        summary.print_verdict(result)
+        summary.print_exact_error(result)
+        print(f"Output: {result.job.output}")

@@ -1,0 +1,39 @@
+"""Show the progress and health of a run, also while it runs."""
+
+import argparse
+import time
+from pathlib import Path
+
+from parflat.cli.text import duration
+from parflat.storage.lock import is_being_written
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", metavar="RUN.h5", type=Path)
+
+
+def execute(arguments: argparse.Namespace) -> None:
+    from parflat.cli import summary
+    from parflat.diagnosis import advice, seconds_left
+    from parflat.storage.results import load
+
+    path, alive = arguments.file, is_being_written(arguments.file)
+    if alive and not path.exists():
+        print("Status: running; the first checkpoint has not been written yet.")
+        return
+    result = load(path)
+    state = result.status
+    if alive:
+        state = "running"
+    elif state == "running":
+        # Some cluster file systems keep locks to the node that took them.
+        state = "killed, or running on another node"
+    print(summary.headline(result.job, result.ranks))
+    print(f"Status: {state}; saved {duration(max(time.time() - path.stat().st_mtime, 0))} ago.")
+    summary.print_windows(result)
+    summary.print_verdict(result)
+    if result.converged:
+        print(advice(result))
+    elif result.status != "complete":
+        left = seconds_left(result)
+        print(f"Time left: {'unknown until learning ends' if left is None else duration(left)}.")

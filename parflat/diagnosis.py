@@ -1,0 +1,74 @@
+"""How long a run has to go, what limits it, and what to change."""
+
+import numpy as np
+
+from parflat.result import Progress, Result
+
+POOR_EXCHANGE = 0.02
+POOR_EPSILON_F = 0.1  # Liang's limit
+
+
+def seconds_left(run: Progress | Result) -> float | None:
+    """Sampling time until the stop criteria are met, or None while that cannot be told."""
+    if isinstance(run, Result):
+        error, learning = run.estimate.error, bool(run.windows.learning.any())
+    else:
+        error, learning = run.error, run.learning
+    stop = run.job.stop
+    goals = [] if stop.steps is None else [stop.steps]
+    if stop.target_error is not None and not learning and np.isfinite(error):
+        goals.append(run.steps * (error / stop.target_error) ** 2)
+    if not goals or not run.steps_per_second:
+        return None
+    return max(min(goals) - run.steps, 0) / run.steps_per_second
+
+
+def phases(result: Result) -> list[str]:
+    staged = "halving" if result.job.method.name == "wang-landau" else "stages"
+    return [
+        "learning" if learning else staged if in_stage else "1/t"
+        for learning, in_stage in zip(result.windows.learning, result.windows.staged, strict=True)
+    ]
+
+
+def advice(result: Result) -> str:
+    """The one thing that most limits the run, and the change that would help."""
+    windows, count = result.windows, len(result.windows.learning)
+
+    def name(window: np.intp) -> str:
+        low, high = windows.energy_min[window], windows.energy_max[window]
+        return f"window {window} (E = {low:g} to {high:g})"
+
+    if windows.learning.any():
+        slowest = np.argmin(np.where(windows.learning, windows.round_trips, np.inf))
+        return (
+            f"Limited by learning: lanes have made {windows.round_trips[slowest]} round trips in "
+            f"{name(slowest)}. Give it more steps. If round trips stay rare, start afresh with "
+            "more parallel.windows, or with a narrower range under [energy]."
+        )
+    rates = np.nan_to_num(windows.exchange_rate[:-1])
+    if count > 1 and rates.min() < POOR_EXCHANGE:
+        pair = np.argmin(rates)
+        return (
+            f"Limited by exchange: windows {pair} and {pair + 1} swap in {rates[pair]:.1%} of "
+            "attempts. Start afresh with a larger parallel.overlap or fewer windows."
+        )
+    if windows.coverage.min() < 1:
+        return (
+            f"Limited by coverage: {name(np.argmin(windows.coverage))} has levels that moves lead "
+            "to but no lane has visited. Give it more steps."
+        )
+    walkers = count * (result.job.parallel.walkers_per_window or 1)
+    if walkers % result.ranks:
+        return (
+            f"Limited by idle ranks: {walkers} walkers do not share out evenly over "
+            f"{result.ranks} ranks. Resume on a number of ranks that divides {walkers}."
+        )
+    if result.job.method.kappa is not None and windows.epsilon_f.max() > POOR_EPSILON_F:
+        return (
+            f"Limited by uneven sampling: ε_f is {windows.epsilon_f.max():.0%} in "
+            f"{name(np.argmax(windows.epsilon_f))}. Give it more steps, or start afresh without "
+            "method.kappa."
+        )
+    where = f", most of all in {name(np.argmax(windows.error))}" if count > 1 else ""
+    return f"Limited by statistics alone{where}: four times the steps halve the error."

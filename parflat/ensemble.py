@@ -1,0 +1,139 @@
+"""The walkers that one rank hosts, and one round of their work."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from functools import reduce
+from operator import add
+from typing import Any
+
+from numpy.typing import NDArray
+
+from parflat.parallel import exchange
+from parflat.parallel.layout import Layout
+from parflat.parallel.ranks import Ranks
+from parflat.plan import Plan, build_method, build_sampler
+from parflat.sampling.pilot import Extreme, enter
+from parflat.sampling.streams import Purpose, generator
+from parflat.sampling.walker import Stretch, Walker
+from parflat.window import FADING, News, Window
+
+GROWTH = 8  # a round lasts 1/GROWTH of the run so far, within the limits below
+SHORTEST_ROUND = 200_000  # moves on the vector kernel; less would be all overhead
+LONGEST_ROUND = 5 * 10**8  # moves; more would delay a stop
+ROUND_SWEEPS = 1000  # enough to hide the overhead, few enough for frequent exchange
+TEXTBOOK_COST = 64  # of a move on one lane, in moves of the vector kernel, roughly
+LEAST_EXCHANGES = 16  # rounds before learning may end, so that exchange has mixed the windows
+
+
+class Ensemble:
+    def __init__(self, plan: Plan, ranks: Ranks) -> None:
+        """Collective. The walkers are empty until `enter` or a checkpoint fills them."""
+        job = plan.job
+        self.plan, self.ranks, self.seed = plan, ranks, job.seed or 0
+        self.sampler, self.method = build_sampler(job), build_method(job)
+        self.spans, self.rounds, self.ticks = plan.spans, 0, 0
+        layout = Layout(len(plan.spans), job.parallel.walkers_per_window or 1, ranks.size)
+        self.layout = layout
+        self.walkers = {
+            number: Walker(
+                self.sampler,
+                self.spans[number // layout.per_window],
+                generator(self.seed, Purpose.WALKER, number),
+            )
+            for number in layout.hosted(ranks.rank)
+        }
+        # Even windows first: ranks that share two windows then never wait in a chain.
+        hosted = sorted({n // layout.per_window for n in self.walkers}, key=lambda w: (w % 2, w))
+        self.windows = {
+            index: Window(
+                self.sampler,
+                self.method,
+                bool(job.method.seed_weights),
+                layout.per_window,
+                plan.position(self.sampler.model, index),
+            )
+            for index in hosted
+        }
+        self.teams = {
+            index: ranks.team(sorted({layout.host(n) for n in layout.members(index)}))
+            for index in hosted
+        }
+
+    @property
+    def steps(self) -> int:
+        """Trial moves, summed over all walkers and lanes."""
+        return self.ticks * self.sampler.tick_moves * self.layout.walkers
+
+    def window_of(self, walker: int) -> Window:
+        return self.windows[walker // self.layout.per_window]
+
+    def members(self, window: int) -> list[Walker]:
+        """The walkers of a window that this rank hosts."""
+        return [self.walkers[n] for n in self.layout.members(window) if n in self.walkers]
+
+    def pooled(self, window: int, part: Callable[[Walker], Any]) -> list[Any]:
+        """`part` of every walker of a window, in their order. Collective over its hosts."""
+        mine = [part(walker) for walker in self.members(window)]
+        return [item for items in self.teams[window].all_gather(mine) for item in items]
+
+    def states(self) -> list[dict[str, NDArray[Any]]]:
+        """The state of each hosted walker, with that of its window."""
+        return [w.arrays() | self.window_of(n).arrays() for n, w in self.walkers.items()]
+
+    def enter(self, low: Extreme, high: Extreme) -> None:
+        for walker in self.walkers.values():
+            enter(walker, low, high)
+
+    def work(self, ticks: int) -> int:
+        """The effort of one walker's `ticks`, in moves of the vector kernel."""
+        return ticks * self.sampler.tick_moves * max(TEXTBOOK_COST // self.sampler.lanes, 1)
+
+    def round_ticks(self) -> int:
+        """The length of the next round. It depends on counted work alone, never on clocks."""
+        ticks = max(self.ticks // GROWTH, SHORTEST_ROUND // self.work(1))
+        ticks = min(ticks, ROUND_SWEEPS * self.sampler.sweep_ticks, LONGEST_ROUND // self.work(1))
+        batch = (self.method.batch or self.sampler.lanes) // self.sampler.lanes
+        return max(ticks // batch, 1) * batch
+
+    def advance(self) -> None:
+        """One round: walk, merge within each window, exchange between neighbours."""
+        start, ticks = self.ticks, self.round_ticks()
+        stretches: dict[Walker, Stretch] = {}
+        for index, window in self.windows.items():
+            drive = window.drive(start, ticks)
+            for walker in self.members(index):
+                if window.learning:
+                    walker.fade((start / (start + ticks)) ** FADING)
+                stretches[walker] = walker.advance(window.ln_g, drive)
+        self.ticks += ticks
+        self.rounds += 1
+        mixed = self.layout.windows == 1 or self.rounds >= LEAST_EXCHANGES
+        for index, window in self.windows.items():
+            window.merge(self.pooled(index, lambda w: News(stretches[w], w.proposed)))
+            if window.wants_counts:
+                window.seed(reduce(add, self.pooled(index, Walker.counts)))
+            window.review(self.ticks, may_finish_learning=mixed)
+        self._exchange()
+
+    def _exchange(self) -> None:
+        layout = self.layout
+        partners = {n: p for n in self.walkers if (p := layout.partner(n, self.rounds)) is not None}
+        parcels: dict[int, dict[int, exchange.Offer]] = defaultdict(dict)
+        for number, partner in partners.items():
+            parcels[layout.host(partner)][number] = exchange.offer(
+                self.walkers[number],
+                self.window_of(number).ln_g,
+                self.spans[partner // layout.per_window],
+            )
+        received = self.ranks.trade(parcels)
+        for number, partner in partners.items():
+            walker, host = self.walkers[number], layout.host(partner)
+            swaps = exchange.settle(
+                walker,
+                parcels[host][number],
+                received[host][partner],
+                self.spans[partner // layout.per_window],
+                generator(self.seed, Purpose.EXCHANGE, min(number, partner), self.rounds),
+            )
+            if number < partner:
+                walker.swaps += swaps, self.sampler.lanes

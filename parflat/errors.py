@@ -1,0 +1,23 @@
+"""Failures that are reported as one plain message, each with its exit status."""
+
+
+class ParflatError(Exception):
+    """A foreseen failure. Under MPI, every rank raises it together."""
+
+    exit_status = 1
+
+
+class InputError(ParflatError):
+    """The job, a file or the way the program was launched is wrong."""
+
+    exit_status = 2
+
+
+class NotConvergedError(ParflatError):
+    """The run has no density of states that can be trusted."""
+
+
+class Interrupted(ParflatError):
+    """A signal or the wall-time limit stopped the run. Running it again resumes it."""
+
+    exit_status = 75

@@ -1,0 +1,95 @@
+"""`Ranks` over an MPI communicator. Importing this module starts MPI."""
+
+import contextlib
+import errno
+import sys
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+from mpi4py import MPI
+from mpi4py.util import pkl5
+
+from parflat.arrays import Bytes
+from parflat.parallel.ranks import Ranks
+
+__all__ = ["MPI", "MpiRanks"]
+
+T = TypeVar("T")
+_PIECE = 2**30  # MPI-3 counts bytes in 32 bits
+
+
+class MpiRanks(Ranks):
+    def __init__(self, comm: Any) -> None:
+        """Takes over `comm`, which `close` frees."""
+        self._comm = comm
+        self._large = pkl5.Intracomm(comm)  # no 2 GB limit, and no copies of large arrays
+        self._teams: list[Ranks] = []
+        self.rank, self.size = comm.rank, comm.size
+
+    def gather(self, item: T) -> list[T]:
+        return self._large.gather(item) or []
+
+    def all_gather(self, item: T) -> list[T]:
+        return list(self._comm.allgather(item))
+
+    def broadcast(self, item: T) -> T:
+        received: T = self._large.bcast(item)
+        return received
+
+    def largest(self, number: int) -> int:
+        buffer = np.array([number])
+        self._comm.Allreduce(MPI.IN_PLACE, buffer, MPI.MAX)
+        return int(buffer[0])
+
+    def trade(self, parcels: Mapping[int, T]) -> dict[int, T]:
+        others = [rank for rank in parcels if rank != self.rank]
+        sending = [self._large.isend(parcels[rank], rank) for rank in others]
+        received = {rank: self._large.recv(source=rank) for rank in others}
+        pkl5.Request.waitall(sending)
+        return dict(parcels) | received
+
+    def team(self, members: Sequence[int]) -> Ranks:
+        if len(members) == 1:
+            return Ranks()
+        everyone = self._comm.Get_group()
+        group = everyone.Incl(members)
+        self._teams.append(MpiRanks(self._comm.Create_group(group)))
+        group.Free()
+        everyone.Free()
+        return self._teams[-1]
+
+    def write_at(self, path: Path, offset: int, data: Bytes) -> None:
+        failures: list[str] = []
+
+        def attempt(call: Any, *arguments: Any) -> Any:
+            # A rank that fails still joins the later collective calls, or the others would hang.
+            try:
+                return call(*arguments)
+            except MPI.Exception as error:
+                failures.append(MPI.Get_error_string(error.Get_error_class()))
+
+        with contextlib.chdir(path.parent):  # MPI reads a colon in a path as a file system type
+            file = attempt(MPI.File.Open, self._comm, path.name, MPI.MODE_WRONLY)
+            if not self.largest(len(failures)):
+                for start in range(0, self.largest(len(data)), _PIECE):
+                    piece, status = data[start : start + _PIECE], MPI.Status()
+                    attempt(file.Write_at_all, offset + start, piece, status)
+                    if len(piece) and status.Get_count() != len(piece):
+                        failures.append("only part of the data was written; is the disk full?")
+                attempt(file.Sync)
+                attempt(file.Close)
+        if failures:
+            raise OSError(errno.EIO, failures[0].strip())
+
+    def abort(self, message: str) -> None:
+        print(message, file=sys.stderr, flush=True)
+        time.sleep(0.1)  # the launcher drops output that it has not yet forwarded
+        self._comm.Abort(1)
+
+    def close(self) -> None:
+        for team in self._teams:
+            team.close()
+        self._comm.Free()

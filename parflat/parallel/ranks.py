@@ -1,0 +1,101 @@
+"""The processes of a run: MPI ranks, or one process that needs no MPI library."""
+
+import os
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+from parflat.arrays import Bytes
+from parflat.errors import InputError, ParflatError
+from parflat.launcher import is_launched, launched_size
+
+T = TypeVar("T")
+
+
+class Ranks:
+    """A single process. All methods but `abort` are collective."""
+
+    rank = 0
+    size = 1
+
+    def gather(self, item: T) -> list[T]:
+        """The items of all ranks on rank 0, and an empty list elsewhere."""
+        return [item]
+
+    def all_gather(self, item: T) -> list[T]:
+        return [item]
+
+    def broadcast(self, item: T) -> T:
+        return item
+
+    def largest(self, number: int) -> int:
+        return number
+
+    def trade(self, parcels: Mapping[int, T]) -> dict[int, T]:
+        """Send each of the given ranks its parcel, and get one back from each."""
+        return dict(parcels)
+
+    def team(self, members: Sequence[int]) -> "Ranks":
+        """A subset of the ranks. Only its members call this."""
+        return Ranks()
+
+    def write_at(self, path: Path, offset: int, data: Bytes) -> None:
+        """Write each rank's bytes into an existing file, and through to the disk."""
+        with path.open("r+b") as file:
+            file.seek(offset)
+            file.write(data.data)
+            file.flush()
+            os.fsync(file.fileno())
+
+    def abort(self, message: str) -> None:
+        """End all ranks, if there are others that would otherwise wait for ever."""
+
+    def close(self) -> None:
+        """Release the communicators."""
+
+    def on_root(self, task: Callable[[], T]) -> T:
+        """Run `task` on rank 0. All ranks get its result, or raise its `ParflatError`."""
+        outcome = self.broadcast(_attempt(task) if self.rank == 0 else None)
+        if isinstance(outcome, ParflatError):
+            raise outcome
+        return cast(T, outcome)
+
+    def on_all(self, task: Callable[[], object]) -> None:
+        """Run `task` everywhere. All ranks raise the first `ParflatError` of any."""
+        outcome = _attempt(task)
+        failures = self.gather(outcome if isinstance(outcome, ParflatError) else None)
+        if failure := self.broadcast(next(filter(None, failures), None)):
+            raise failure
+
+
+def _attempt(task: Callable[[], T]) -> T | ParflatError:
+    try:
+        return task()
+    except ParflatError as error:
+        return error
+
+
+def connect(comm: Any = None) -> Ranks:
+    """The ranks of `comm`, or else all those that the launcher started."""
+    if comm is None and not is_launched() and "mpi4py.MPI" not in sys.modules:
+        return Ranks()
+    try:
+        from parflat.parallel.mpi import MPI, MpiRanks
+    except (ImportError, RuntimeError) as error:
+        if launched_size() == 1:
+            return Ranks()
+        raise InputError(
+            f"started as {launched_size()} ranks, but no MPI library loads "
+            f"({str(error).splitlines()[0]}); load your site's MPI module, or pip install mpich"
+        ) from None
+    if comm is None:
+        comm = MPI.COMM_WORLD
+        if comm.size == 1 and launched_size() > 1:
+            library = " ".join(MPI.Get_library_version().split(",")[0].splitlines()[0].split())
+            raise InputError(
+                f"the launcher started {launched_size()} processes, but to the MPI library "
+                f"({library}) each is alone; use that library's own mpirun, or srun with a "
+                "matching --mpi option"
+            )
+    return MpiRanks(comm.Dup()) if comm.size > 1 else Ranks()

@@ -1,0 +1,134 @@
+"""What a run reports. The parts of a `Result` are the groups of its HDF5 file."""
+
+from dataclasses import dataclass
+
+from parflat.arrays import Flags, Floats, Ints
+from parflat.errors import NotConvergedError
+from parflat.job import Job
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """The density of states over the sampled levels of the range, in rising order."""
+
+    energy: Floats
+    ln_g: Floats
+    ln_g_error: Floats  # one standard error
+    replicas: Floats  # [group, level]: jackknife replicas of ln_g, each normalised like it
+    method_ln_g: Floats  # the method's own working ln g, joined across windows
+    histogram: Ints  # samples since learning ended, over all windows
+    transitions: Floats  # [level, jump]: the probability that a proposed move has that jump
+    energy_jumps: Floats  # [jump]
+    anchor: str  # what fixes the constant in ln g: "total", "ground-state" or "lowest-level"
+    error: float  # the RMS of ln_g_error
+    converged: bool
+    problems: str  # why not, one reason a line
+
+
+@dataclass(frozen=True)
+class Windows:
+    """The health of each window."""
+
+    energy_min: Floats
+    energy_max: Floats
+    learning: Flags
+    staged: Flags  # the gain is still constant within stages, not falling as 1/t
+    gain: Floats  # per sample; ln f for Wang-Landau
+    coverage: Floats  # the share of levels known to hold states that were visited
+    error: Floats  # RMS error of ln g over the window, with the window's mean removed
+    epsilon_f: Floats  # the largest relative departure of the histogram from its target
+    exchange_rate: Floats  # with the next window; NaN for the last
+    round_trips: Ints  # between the window's ends, over all lanes
+
+
+@dataclass(frozen=True)
+class WindowLevels:
+    """One row for each visited level of each window."""
+
+    window: Ints
+    energy: Floats
+    ln_g: Floats  # the method's own, with an arbitrary constant for each window
+    histogram: Ints
+
+
+@dataclass(frozen=True)
+class History:
+    """One row for each test of convergence."""
+
+    steps: Ints
+    error: Floats
+    coverage: Floats
+    learning: Ints  # windows
+    gain: Floats  # the largest of any window
+    epsilon_f: Floats
+
+
+@dataclass(frozen=True)
+class Best:
+    """The lowest state sampled."""
+
+    energy: float
+    state: Ints
+
+
+@dataclass(frozen=True)
+class Findings:
+    estimate: Estimate
+    windows: Windows
+    window_levels: WindowLevels
+    best: Best
+
+
+@dataclass(frozen=True)
+class Progress:
+    """A glance at a run in mid-flight."""
+
+    job: Job
+    ranks: int
+    seconds: float  # of sampling in this launch
+    steps: int
+    steps_per_second: float
+    error: float  # projected from the latest check
+    coverage: float  # the least of any window
+    learning: bool  # in some window, so that `error` means little
+
+
+@dataclass(frozen=True)
+class Result:
+    job: Job  # with all defaults written out
+    status: str  # "running", "interrupted" or "complete"
+    steps: int
+    seconds: float  # wall time spent sampling, over all launches
+    steps_per_second: float  # in the latest launch
+    ranks: int  # of the latest launch
+    estimate: Estimate  # as it stands, whether converged or not
+    windows: Windows
+    window_levels: WindowLevels
+    history: History
+    best: Best
+
+    @property
+    def converged(self) -> bool:
+        return self.status == "complete" and self.estimate.converged
+
+    @property
+    def dos(self) -> Estimate:
+        """The estimate, if it can be trusted. Raises `NotConvergedError` otherwise."""
+        if not self.converged:
+            reasons = "; ".join(self.estimate.problems.splitlines()) or f"it is {self.status}"
+            raise NotConvergedError(
+                f"the run has no result yet: {reasons}. `estimate` holds the provisional numbers"
+            )
+        return self.estimate
+
+    @property
+    def energy(self) -> Floats:
+        return self.dos.energy
+
+    @property
+    def ln_g(self) -> Floats:
+        return self.dos.ln_g
+
+    @property
+    def ln_g_error(self) -> Floats:
+        return self.dos.ln_g_error

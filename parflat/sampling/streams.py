@@ -1,0 +1,55 @@
+"""Random streams. Each is named by the seed and its purpose, never by the rank that uses it."""
+
+from enum import IntEnum
+
+import numpy as np
+from numba import uint64
+from numpy.typing import NDArray
+
+from parflat.sampling.compiler import inlined
+from parflat.simd import Variable, Vector
+
+
+class Purpose(IntEnum):
+    PILOT = 0
+    WALKER = 1
+    EXCHANGE = 2
+
+
+def generator(seed: int, purpose: Purpose, *indices: int) -> np.random.Generator:
+    return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(purpose, *indices)))
+
+
+def sfc32(state: list[Variable]) -> Vector:
+    """32 random bits per lane, from Doty-Humphrey's small fast chaotic generator."""
+    a, b, c, counter = (word.get() for word in state)
+    bits = a + b + counter
+    following = (b ^ (b >> 9), c + (c << 3), ((c << 21) | (c >> 11)) + bits, counter + 1)
+    for word, value in zip(state, following, strict=True):
+        word.set(value)
+    return bits
+
+
+@inlined
+def sfc64(state: NDArray[np.uint64]) -> int:
+    """64 random bits from the same family, for the choices that all lanes share."""
+    a, b, c, counter = state[0], state[1], state[2], state[3]
+    bits: int = a + b + counter
+    state[0] = b ^ (b >> uint64(11))
+    state[1] = c + (c << uint64(3))
+    state[2] = ((c << uint64(24)) | (c >> uint64(40))) + bits
+    state[3] = counter + uint64(1)
+    return bits
+
+
+@inlined
+def below(state: NDArray[np.uint64], limit: int) -> int:
+    """A random integer under `limit`. Its slight unevenness cannot bias symmetric moves."""
+    choice: int = ((sfc64(state) >> uint64(32)) * uint64(limit)) >> uint64(32)
+    return choice
+
+
+@inlined
+def uniform(state: NDArray[np.uint64]) -> float:
+    fraction: float = (sfc64(state) >> uint64(11)) * 2.0**-53
+    return fraction

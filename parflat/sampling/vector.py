@@ -1,0 +1,124 @@
+"""The inner loops over sites, generated as explicit SIMD code for one rule and lane count.
+
+Spins are `uint8[site, lane]`, so one load fetches a site in every lane.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from parflat.models.rules import Rule, jumps
+from parflat.sampling.streams import sfc32
+from parflat.simd import Memory, Variable, Vector
+
+# Lanes are accepted in independent chunks, so that one chunk's look-ups hide another's latency.
+CHUNK = 16
+
+
+def _arrays(context: Any, builder: Any, signature: Any, values: Any) -> list[Any]:
+    """The arguments of an intrinsic, with arrays as `Memory`."""
+    return [
+        Memory(builder, context.make_array(kind)(context, builder, value).data)
+        if isinstance(kind, types.Array)
+        else value
+        for kind, value in zip(signature.args, values, strict=True)
+    ]
+
+
+def _surroundings(
+    rule: Rule, lanes: int, spins: Memory, neighbours: Memory, site: Any
+) -> tuple[Vector, list[Vector]]:
+    row = neighbours.after(site, rule.degree)
+    near = [spins.after(row.after(i).scalar(), lanes).load(lanes) for i in range(rule.degree)]
+    return spins.after(site, lanes).load(lanes), near
+
+
+def sweep(rule: Rule, lanes: int) -> Callable[..., None]:
+    """`sweep(spins, neighbours, sites, order, draws, levels, streams, thresholds)`.
+
+    Tries one move at each site of `order`. It is accepted in the lanes whose random word is
+    below `thresholds[level, reach + jump]`.
+    """
+    width, columns = min(lanes, CHUNK), 2 * rule.reach + 1
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        spins, neighbours, sites, order, draws, levels, streams, thresholds = _arrays(
+            context, builder, signature, values
+        )
+        chunks = range(0, lanes, width)
+        homes = [[streams.after(word * lanes + start) for word in range(4)] for start in chunks]
+        states = [[Variable(home.load(width)) for home in words] for words in homes]
+        current = [Variable(levels.after(start).load(width)) for start in chunks]
+        with cgutils.for_range(builder, sites) as loop:
+            site = order.after(loop.index).scalar()
+            spin, near = _surroundings(rule, lanes, spins, neighbours, site)
+            new, jump = rule.propose(spin, near, draws.after(loop.index).broadcast(lanes))
+            parts = zip(spin.split(width), new.split(width), jump.split(width), strict=True)
+            for start, level, state, (old, tried, step) in zip(
+                chunks, current, states, parts, strict=True
+            ):
+                step = step.widen(32, signed=True)
+                limit = thresholds.look_up(level.get() * columns + (step + rule.reach))
+                accepted = sfc32(state).below(limit)
+                level.set(accepted.choose(level.get() + step, level.get()))
+                spins.after(site, lanes).after(start).store(accepted.choose(tried, old))
+        for start, level, words, state in zip(chunks, current, homes, states, strict=True):
+            levels.after(start).store(level.get())
+            for home, word in zip(words, state, strict=True):
+                home.store(word.get())
+
+    return _intrinsic(emit)
+
+
+def census(rule: Rule, lanes: int) -> Callable[..., None]:
+    """`census(spins, neighbours, first, last, moves)`.
+
+    Adds to `moves[reach + jump, lane]` the possible moves at the sites from `first` to before
+    `last`. Bytes hold the running sums, so one call covers at most 255 // (states - 1) sites.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        spins, neighbours, first, last, moves = _arrays(context, builder, signature, values)
+        sums = {jump: Variable(spins.load(lanes).like(0)) for jump in jumps(rule.reach)}
+        with cgutils.for_range(builder, last, start=first) as loop:
+            found = rule.census(*_surroundings(rule, lanes, spins, neighbours, loop.index))
+            for jump, running in sums.items():
+                running.set(running.get() + found[jump])
+        for jump, running in sums.items():
+            row = moves.after(rule.reach + jump, lanes)
+            row.store(row.load(lanes) + running.get().widen(32))
+
+    return _intrinsic(emit)
+
+
+def trial(rule: Rule) -> Callable[..., None]:
+    """`trial(spins, neighbours, site, move)`, for a single lane.
+
+    Takes the draw from `move[0]`, and leaves the new spin in `move[0]` and the jump in `move[1]`.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        spins, neighbours, site, move = _arrays(context, builder, signature, values)
+        new, jump = rule.propose(*_surroundings(rule, 1, spins, neighbours, site), move.load(1))
+        move.store(new)
+        move.after(1).store(jump)
+
+    return _intrinsic(emit)
+
+
+def _intrinsic(emit: Callable[[Any, Any, Any, Any], None]) -> Callable[..., None]:
+    """A procedure that compiled code can call, with any arguments."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        unpacked = types.void(*signature.args[0])
+        emit(context, builder, unpacked, cgutils.unpack_tuple(builder, values[0]))
+        return context.get_dummy_value()
+
+    def procedure(typing_context: Any, *arguments: Any) -> Any:
+        return types.void(types.StarArgTuple.from_types(arguments)), lower
+
+    compiled: Callable[..., None] = intrinsic(procedure)
+    return compiled

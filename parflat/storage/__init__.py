@@ -1,0 +1,1 @@
+"""Results and checkpoints, in one HDF5 file per run. The only importer of h5py."""

@@ -1,0 +1,150 @@
+"""The weights that the walkers of one window share, and how each round moves them on.
+
+A window first learns. Its transition counts are out of equilibrium then, so the older ones fade,
+and with `seed_weights` they also set the weights. From then on the method alone drives ln g.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from parflat.analysis.balance import guess_ln_g
+from parflat.arrays import Flags, Floats
+from parflat.methods.base import Gain, Method, best_kappa
+from parflat.sampling.kernels import Drive
+from parflat.sampling.walker import Sampler, Stretch
+
+LEAST_PASSAGES = 16  # learning needs one passage per lane, and at least this many
+SETTLED_SWEEPS = 32  # a level sampled less often than this has no weight of its own yet
+DRIFT = 0.05  # the mean change in ln g over a batch whose length is free
+FADING = 2.5  # while a window learns, counts from time t weigh t^FADING
+
+_PROGRESS = np.dtype(
+    [
+        ("stage_gain", "<f8"),
+        ("stages", "<i8"),  # completed so far
+        ("passages", "<i8"),
+        ("learned_at", "<i8"),  # the tick at which learning ended, or 0
+    ]
+)
+
+
+class News(NamedTuple):
+    """What a walker tells the others in its window after a round."""
+
+    stretch: Stretch
+    proposed: Flags
+
+
+class Window:
+    def __init__(
+        self, sampler: Sampler, method: Method, seeded: bool, walkers: int, position: Floats
+    ) -> None:
+        """`position` places each of the window's levels in the whole range, from 0 to 1."""
+        self.sampler, self.method, self.seeded = sampler, method, seeded
+        self.walkers, self.position = walkers, position
+        size = len(position)
+        self.ln_g = np.zeros(size)
+        self.occupied = np.zeros(size, bool)  # visited, or one move from a visited state
+        self.visits = np.zeros(size, np.int64)  # since the start
+        self.histogram = np.zeros(size, np.int64)  # since learning ended
+        self.stage_visits = np.zeros(size, np.int64)
+        self._progress = np.zeros(1, _PROGRESS)
+        self.progress = self._progress[0]
+        self.progress["stage_gain"] = 0.0 if seeded else method.first_gain
+        self.refresh()
+
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        """The whole state, as views that a checkpoint reads or fills. Filling needs `refresh`."""
+        names = ("ln_g", "occupied", "visits", "histogram", "stage_visits")
+        return {name: getattr(self, name) for name in names} | {"progress": self._progress}
+
+    def refresh(self) -> None:
+        """Derive what follows from the set of occupied levels."""
+        occupied = self.occupied if self.occupied.any() else ~self.occupied
+        self.shares = self.method.shares(occupied, self.position)
+        self.lowest, self.highest = map(int, np.flatnonzero(occupied)[[0, -1]])
+
+    @property
+    def learning(self) -> bool:
+        return not self.progress["learned_at"]
+
+    @property
+    def gain(self) -> Gain:
+        if self.learning and self.seeded:
+            return Gain(0.0, 0.0)
+        return self.method.gain(float(self.progress["stage_gain"]), self.shares.expected)
+
+    def drive(self, start: int, ticks: int) -> Drive:
+        gain, lanes = self.gain, self.sampler.lanes
+        if self.method.batch:
+            batch = self.method.batch // lanes
+        elif self.sampler.textbook:
+            batch = 1
+        else:
+            drift = gain.at(start * lanes) * lanes / len(self.ln_g)
+            batch = ticks if drift * ticks < DRIFT else max(int(DRIFT / drift), 1)
+        return Drive(start, ticks, batch, *gain, self.shares.subtracted, self.lowest, self.highest)
+
+    def merge(self, news: Sequence[News]) -> None:
+        """Pool a round of all the window's walkers, in their order.
+
+        They all set out from the same ln g, so their mean has no offsets to make steps.
+        """
+        self.ln_g[:] = sum(item.stretch.ln_g for item in news) / len(news)
+        histogram = sum(item.stretch.histogram for item in news)
+        for total in (self.visits, self.histogram, self.stage_visits):
+            total += histogram
+        self.progress["passages"] += sum(item.stretch.passages for item in news)
+        known = np.count_nonzero(self.occupied)
+        self.occupied |= self.visits > 0
+        for item in news:
+            self.occupied |= item.proposed
+        if np.count_nonzero(self.occupied) > known:
+            self.refresh()
+
+    def _settled(self) -> Flags:
+        if self.learning and self.seeded:
+            return np.zeros(len(self.ln_g), bool)
+        return self.visits >= SETTLED_SWEEPS * self.sampler.sweep_ticks
+
+    @property
+    def wants_counts(self) -> bool:
+        """Whether some occupied level should take its weight from the transition counts."""
+        if self.learning:
+            return self.seeded
+        return bool((self.occupied & ~self._settled()).any())
+
+    def seed(self, counts: Floats) -> None:
+        """Weigh the unsettled levels by the counts, so that a late find traps no lane."""
+        guess, settled = guess_ln_g(counts), np.flatnonzero(self._settled())
+        if len(settled):
+            guess += np.interp(np.arange(len(guess)), settled, (self.ln_g - guess)[settled])
+        self.ln_g[:] = guess
+
+    def review(self, ticks: int, may_finish_learning: bool) -> None:
+        """End the stage or the learning, if it is due after `ticks`."""
+        if not (self.learning or self.progress["stage_gain"]):
+            return
+        samples = ticks * self.sampler.lanes
+        one_over_t = best_kappa(self.shares.expected) / samples
+        if stage_gain := float(self.progress["stage_gain"]):
+            visits = self.stage_visits[self.occupied]
+            if (following := self.method.next_stage(stage_gain, visits, one_over_t)) is not None:
+                self.progress["stage_gain"] = following
+                self.progress["stages"] += 1
+                self.stage_visits[:] = 0
+        if self.learning and may_finish_learning and self._is_in_equilibrium(samples):
+            self.progress["learned_at"] = ticks
+            self.histogram[:] = self.stage_visits[:] = 0
+            if self.seeded:
+                self.progress["stage_gain"] = self.method.seeded_stage(one_over_t)
+
+    def _is_in_equilibrium(self, samples: int) -> bool:
+        """Lanes cross the whole window, and the weights change by less than 1 while they do."""
+        lanes = max(self.sampler.lanes * self.walkers, LEAST_PASSAGES)
+        growth = self.gain.at(samples) * samples / np.count_nonzero(self.occupied)
+        crossed = self.progress["passages"] >= lanes * max(growth, 1)
+        return bool(crossed and self.visits[self.occupied].all())
