@@ -11,7 +11,7 @@ POOR_EPSILON_F = 0.1  # Liang's limit
 def seconds_left(run: Progress | Result) -> float | None:
     """Sampling time until the stop criteria are met, or None while that cannot be told."""
     if isinstance(run, Result):
-        error, learning = run.estimate.error, bool(run.windows.learning.any())
+        error, learning = run.estimate.error, not run.learning_steps
     else:
         error, learning = run.error, run.learning
     stop = run.job.stop
@@ -24,23 +24,28 @@ def seconds_left(run: Progress | Result) -> float | None:
 
 
 def phases(result: Result) -> list[str]:
-    staged = "halving" if result.job.method.name == "wang-landau" else "stages"
-    return [
-        "learning" if learning else staged if in_stage else "1/t"
-        for learning, in_stage in zip(result.windows.learning, result.windows.staged, strict=True)
-    ]
+    if not result.learning_steps:
+        return ["settling" if crossed else "learning" for crossed in result.windows.crossed]
+    stage = "halving" if result.job.method.name == "wang-landau" else "stages"
+    return [stage if staged else "1/t" for staged in result.windows.staged]
 
 
 def advice(result: Result) -> str:
     """The one thing that most limits the run, and the change that would help."""
-    windows, count = result.windows, len(result.windows.learning)
+    windows, count = result.windows, len(result.windows.crossed)
 
     def name(window: np.intp) -> str:
         low, high = windows.energy_min[window], windows.energy_max[window]
         return f"window {window} (E = {low:g} to {high:g})"
 
-    if windows.learning.any():
-        slowest = np.argmin(np.where(windows.learning, windows.round_trips, np.inf))
+    if result.job.method.kappa is not None and windows.epsilon_f.max() > POOR_EPSILON_F:
+        return (
+            f"Limited by uneven sampling: ε_f is {windows.epsilon_f.max():.0%} in "
+            f"{name(np.argmax(windows.epsilon_f))}. If that does not fall, start afresh with a "
+            "larger method.kappa, or with none."
+        )
+    if not windows.crossed.all():
+        slowest = np.argmin(np.where(windows.crossed, np.inf, windows.round_trips))
         return (
             f"Limited by learning: lanes have made {windows.round_trips[slowest]} round trips in "
             f"{name(slowest)}. Give it more steps. If round trips stay rare, start afresh with "
@@ -58,17 +63,13 @@ def advice(result: Result) -> str:
             f"Limited by coverage: {name(np.argmin(windows.coverage))} has levels that moves lead "
             "to but no lane has visited. Give it more steps."
         )
+    if not result.learning_steps:
+        return "Limited by equilibration: ln g has to stop drifting first. Give it more steps."
     walkers = count * (result.job.parallel.walkers_per_window or 1)
     if walkers % result.ranks:
         return (
             f"Limited by idle ranks: {walkers} walkers do not share out evenly over "
             f"{result.ranks} ranks. Resume on a number of ranks that divides {walkers}."
-        )
-    if result.job.method.kappa is not None and windows.epsilon_f.max() > POOR_EPSILON_F:
-        return (
-            f"Limited by uneven sampling: ε_f is {windows.epsilon_f.max():.0%} in "
-            f"{name(np.argmax(windows.epsilon_f))}. Give it more steps, or start afresh without "
-            "method.kappa."
         )
     where = f", most of all in {name(np.argmax(windows.error))}" if count > 1 else ""
     return f"Limited by statistics alone{where}: four times the steps halve the error."

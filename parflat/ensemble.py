@@ -15,14 +15,14 @@ from parflat.plan import Plan, build_method, build_sampler
 from parflat.sampling.pilot import Extreme, enter
 from parflat.sampling.streams import Purpose, generator
 from parflat.sampling.walker import Stretch, Walker
-from parflat.window import FADING, News, Window
+from parflat.window import News, Window
 
 GROWTH = 8  # a round lasts 1/GROWTH of the run so far, within the limits below
 SHORTEST_ROUND = 200_000  # moves on the vector kernel; less would be all overhead
 LONGEST_ROUND = 5 * 10**8  # moves; more would delay a stop
 ROUND_SWEEPS = 1000  # enough to hide the overhead, few enough for frequent exchange
 TEXTBOOK_COST = 64  # of a move on one lane, in moves of the vector kernel, roughly
-LEAST_EXCHANGES = 16  # rounds before learning may end, so that exchange has mixed the windows
+FADING = 2.5  # while the run learns, counts from time t weigh t^FADING
 
 
 class Ensemble:
@@ -83,6 +83,13 @@ class Ensemble:
     def enter(self, low: Extreme, high: Extreme) -> None:
         for walker in self.walkers.values():
             enter(walker, low, high)
+        # Under flat weights, one sweep would throw every lane to infinite temperature.
+        for index in self.windows:
+            self._seed(index)
+
+    def _seed(self, window: int) -> None:
+        if self.windows[window].wants_counts:
+            self.windows[window].seed(reduce(add, self.pooled(window, Walker.counts)))
 
     def work(self, ticks: int) -> int:
         """The effort of one walker's `ticks`, in moves of the vector kernel."""
@@ -107,12 +114,10 @@ class Ensemble:
                 stretches[walker] = walker.advance(window.ln_g, drive)
         self.ticks += ticks
         self.rounds += 1
-        mixed = self.layout.windows == 1 or self.rounds >= LEAST_EXCHANGES
         for index, window in self.windows.items():
             window.merge(self.pooled(index, lambda w: News(stretches[w], w.proposed)))
-            if window.wants_counts:
-                window.seed(reduce(add, self.pooled(index, Walker.counts)))
-            window.review(self.ticks, may_finish_learning=mixed)
+            self._seed(index)
+            window.review_stage(self.ticks)
         self._exchange()
 
     def _exchange(self) -> None:

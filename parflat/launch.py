@@ -1,10 +1,11 @@
 """One launch of a run: its ensemble, started or resumed, and the record kept of it."""
 
-from dataclasses import astuple, replace
+from dataclasses import astuple
 from pathlib import Path
 
 import numpy as np
 
+from parflat.convergence import FIRST_CHECK, Convergence
 from parflat.ensemble import Ensemble
 from parflat.job import Job
 from parflat.parallel.ranks import Ranks
@@ -14,8 +15,6 @@ from parflat.sampling.pilot import Extreme, find_extremes, warm_up
 from parflat.sampling.streams import Purpose, generator
 from parflat.storage import checkpoint
 from parflat.survey import survey
-
-FIRST_CHECK = 128  # sweeps
 
 
 def output_path(job: Job) -> Path | None:
@@ -40,7 +39,7 @@ class Launch:
             plan, low, high = ranks.on_root(lambda: _pilot(job, ranks.size))
             self.ensemble = Ensemble(plan, ranks)
             self.ensemble.enter(low, high)
-            self.next_check = FIRST_CHECK * self.ensemble.sampler.sweep_ticks
+            self.convergence = Convergence(FIRST_CHECK * self.ensemble.sampler.sweep_ticks)
         else:
             self._resume(job, self.path)
         self.job = self.ensemble.plan.job
@@ -56,7 +55,8 @@ class Launch:
         mark = self.ranks.on_root(lambda: checkpoint.read_bookmark(path))
         plan = Plan(job, range(*mark.found), [range(*span) for span in mark.spans])
         self.ensemble = ensemble = Ensemble(plan, self.ranks)
-        ensemble.rounds, ensemble.ticks, self.next_check = mark.rounds, mark.ticks, mark.next_check
+        ensemble.rounds, ensemble.ticks = mark.rounds, mark.ticks
+        self.convergence = Convergence(mark.next_check, mark.learned_at, mark.outline)
         walkers = list(ensemble.walkers)
         self.ranks.on_all(lambda: checkpoint.restore(path, walkers, ensemble.states()))
         for window in ensemble.windows.values():
@@ -73,33 +73,31 @@ class Launch:
             self.ensemble.steps,
             findings.estimate.error,
             windows.coverage.min(),
-            int(windows.learning.sum()),
+            not self.convergence.learned_at,
             windows.gain.max(),
             windows.epsilon_f.max(),
         )
 
     def check(self) -> bool:
-        """Whether the target error is reached.
-
-        The time of the next check does not depend on the target, so that a run extended to a
-        smaller error ends exactly as one that aimed for it from the start.
-        """
-        ticks, target, verdict = self.ensemble.ticks, self.job.stop.target_error, (False, 0)
+        """Look at the estimate if that is due, and say whether it has reached the target error."""
+        ensemble, before, target = self.ensemble, self.convergence, self.job.stop.target_error
+        if ensemble.ticks < before.next_check:
+            return False
+        verdict = before, False
         if findings := self._survey():
             self._rows.append(self._row(findings))
-            estimate = findings.estimate
-            if estimate.converged:
-                wait = min(ticks // 8, max(ticks // 50, 100 * self.ensemble.round_ticks()))
-            else:
-                wait = ticks if findings.windows.learning.any() else ticks // 4
-            verdict = estimate.converged and target is not None and estimate.error <= target, wait
-        reached, wait = self.ranks.broadcast(verdict)
-        self.next_check = ticks + wait
+            reached = target and before.judge(findings.estimate, ensemble.ticks, target).converged
+            verdict = before.after_check(findings, ensemble), bool(reached)
+        self.convergence, reached = self.ranks.broadcast(verdict)
+        if self.convergence.learned_at != before.learned_at:
+            for window in ensemble.windows.values():
+                window.end_learning(ensemble.ticks)
+            self._findings = None
         return reached
 
     def progress(self, seconds: float) -> Progress:
         """Not collective: it repeats the latest check."""
-        steps, error, coverage, learning, *_ = self._rows[-1] if self._rows else (0, np.inf, 0, 1)
+        steps, error, coverage, *_ = self._rows[-1] if self._rows else (0, np.inf, 0)
         return Progress(
             job=self.job,
             ranks=self.ranks.size,
@@ -108,7 +106,7 @@ class Launch:
             steps_per_second=(self.ensemble.steps - self._steps_before) / seconds,
             error=error * (steps / self.ensemble.steps) ** 0.5 if steps else error,
             coverage=coverage,
-            learning=learning > 0,
+            learning=not self.convergence.learned_at,
         )
 
     def report(self, status: str, seconds: float) -> Result | None:
@@ -116,11 +114,7 @@ class Launch:
         findings, ensemble, target = self._survey(), self.ensemble, self.job.stop.target_error
         if findings is None:
             return None
-        estimate = findings.estimate
-        if estimate.converged and target is not None and estimate.error > target:
-            problem = f"the error is {estimate.error:.2g}, above the target of {target:g}"
-            estimate = replace(estimate, converged=False, problems=problem)
-        kinds = (int, float, float, int, float, float)
+        kinds = (int, float, float, bool, float, float)
         return Result(
             job=self.job,
             status=status,
@@ -128,7 +122,8 @@ class Launch:
             seconds=self._seconds_before + seconds,
             steps_per_second=(ensemble.steps - self._steps_before) / seconds,
             ranks=self.ranks.size,
-            estimate=estimate,
+            learning_steps=ensemble.steps // ensemble.ticks * self.convergence.learned_at,
+            estimate=self.convergence.judge(findings.estimate, ensemble.ticks, target),
             windows=findings.windows,
             window_levels=findings.window_levels,
             history=History(
@@ -144,8 +139,8 @@ class Launch:
         mark = checkpoint.Bookmark(
             ensemble.rounds,
             ensemble.ticks,
-            self.next_check,
             np.array([plan.found.start, plan.found.stop]),
             np.array([(span.start, span.stop) for span in plan.spans]),
+            **vars(self.convergence),
         )
         checkpoint.save(self.path, self.ranks, result, mark, ensemble.states())

@@ -28,9 +28,13 @@ class Plan:
     found: range  # the levels between the pilot's extremes
     spans: list[range]  # the levels of each window
 
+    def reported(self, model: SpinModel) -> range:
+        """The found levels that lie in the job's range."""
+        return _intersect(self.found, wanted_levels(self.job, model))
+
     def position(self, model: SpinModel, window: int) -> Floats:
         """Where a window's levels lie in the range, from 0 to 1."""
-        whole, span = _intersect(self.found, wanted_levels(self.job, model)), self.spans[window]
+        whole, span = self.reported(model), self.spans[window]
         return (np.arange(span.start, span.stop) - whole.start) / max(len(whole) - 1, 1)
 
 
@@ -152,7 +156,7 @@ def make_plan(job: Job, found: range, ranks: int) -> Plan:
     windows, walkers, reach = spec.windows, spec.walkers_per_window, model.rule.reach
     if windows is None:
         levels = len(_intersect(wanted_levels(job, model), found))
-        windows, walkers = default_split(ranks, levels, reach, walkers)
+        windows, walkers = default_split(ranks, levels, walkers)
     spec = spec.model_copy(update={"windows": windows, "walkers_per_window": walkers or 1})
     allowed = sampled_levels(job, model)
     spans = place_windows(_intersect(found, allowed), allowed, windows, spec.overlap, reach)

@@ -31,7 +31,7 @@ class Windows:
 
     energy_min: Floats
     energy_max: Floats
-    learning: Flags
+    crossed: Flags  # often enough, by its lanes, for learning to end
     staged: Flags  # the gain is still constant within stages, not falling as 1/t
     gain: Floats  # per sample; ln f for Wang-Landau
     coverage: Floats  # the share of levels known to hold states that were visited
@@ -58,7 +58,7 @@ class History:
     steps: Ints
     error: Floats
     coverage: Floats
-    learning: Ints  # windows
+    learning: Flags
     gain: Floats  # the largest of any window
     epsilon_f: Floats
 
@@ -90,7 +90,7 @@ class Progress:
     steps_per_second: float
     error: float  # projected from the latest check
     coverage: float  # the least of any window
-    learning: bool  # in some window, so that `error` means little
+    learning: bool  # so that `error` means little
 
 
 @dataclass(frozen=True)
@@ -101,6 +101,7 @@ class Result:
     seconds: float  # wall time spent sampling, over all launches
     steps_per_second: float  # in the latest launch
     ranks: int  # of the latest launch
+    learning_steps: int  # the steps after which learning ended, or 0 if it has not
     estimate: Estimate  # as it stands, whether converged or not
     windows: Windows
     window_levels: WindowLevels

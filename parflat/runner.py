@@ -81,7 +81,7 @@ def _sample(launch: Launch, pacer: Pacer, progress: Callable[[Progress], None] |
     while ensemble.steps < limit:
         work = ensemble.work(ensemble.round_ticks()) * ensemble.layout.most_hosted
         ensemble.advance()
-        reached = ensemble.ticks >= launch.next_check and launch.check()
+        reached = launch.check()
         if progress is not None and launch.ranks.rank == 0:
             progress(launch.progress(pacer.seconds))
         if reached or ensemble.steps >= limit:

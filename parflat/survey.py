@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from parflat.analysis.balance import jackknife_error, pieces, solve_ln_g
+from parflat.analysis.balance import SOLVER_ERROR, jackknife_error, pieces, solve_ln_g
 from parflat.analysis.join import join_curves
 from parflat.arrays import Flags, Floats, Ints, Spins
 from parflat.ensemble import Ensemble
@@ -24,7 +24,7 @@ class _WindowReport(NamedTuple):
     levels: Ints  # the visited ones, on the model's grid
     ln_g: Floats  # of those levels, with the desired frequencies taken out
     histogram: Ints
-    learned_at: int
+    crossed: bool
     staged: bool
     gain: float
     epsilon_f: float
@@ -49,7 +49,7 @@ def _report(ensemble: Ensemble, index: int) -> _WindowReport | None:
         levels=start + visited,
         ln_g=window.ln_g[visited] + np.log(expected[visited]),  # Liang's eq. 8
         histogram=window.histogram[visited],
-        learned_at=int(window.progress["learned_at"]),
+        crossed=not window.learning or window.is_crossed(ensemble.ticks),
         staged=bool(window.progress["stage_gain"]),
         gain=window.gain.at(ensemble.ticks * ensemble.sampler.lanes),
         epsilon_f=float(np.abs(epsilon_f(window.histogram, expected)).max()),
@@ -108,7 +108,7 @@ def _findings(ensemble: Ensemble, reports: list[_WindowReport]) -> Findings:
     whole &= wanted.stop > max(sampled[-1], ensemble.plan.found[-1])
     anchor = _anchor(model, whole, first + shown[0] if len(shown) else -1)
     shown_replicas = _anchored(replicas[:, shown], *anchor) if len(shown) else replicas[:, shown]
-    error = jackknife_error(shown_replicas)
+    error = np.hypot(jackknife_error(shown_replicas), SOLVER_ERROR)
     witnesses = np.count_nonzero(groups[:, :, reach] >= 0.5, axis=0)
     labels = pieces(counts)[shown]
     breaks = model.energy(grid[shown][labels != labels[:1]])
@@ -116,7 +116,7 @@ def _findings(ensemble: Ensemble, reports: list[_WindowReport]) -> Findings:
         error[:] = np.inf
 
     windows = _windows(ensemble, reports, replicas)
-    problems = _problems(ensemble, reports, windows, witnesses[in_range & occupied], breaks)
+    problems = _problems(windows, witnesses[in_range & occupied], breaks)
     own = join_curves(((r.levels - first, r.ln_g) for r in reports), size)
     ln_g, own = ln_g[shown], own[shown]
     transitions = counts[shown] / (counts[shown, reach, None] * model.sites * (model.states - 1))
@@ -155,7 +155,7 @@ def _windows(ensemble: Ensemble, reports: list[_WindowReport], replicas: Floats)
     return Windows(
         energy_min=energy(np.array([r.levels[0] for r in reports])),
         energy_max=energy(np.array([r.levels[-1] for r in reports])),
-        learning=np.array([not r.learned_at for r in reports]),
+        crossed=np.array([r.crossed for r in reports]),
         staged=np.array([r.staged for r in reports]),
         gain=np.array([r.gain for r in reports]),
         coverage=np.array([len(r.levels) / np.count_nonzero(r.occupied) for r in reports]),
@@ -168,14 +168,8 @@ def _windows(ensemble: Ensemble, reports: list[_WindowReport], replicas: Floats)
     )
 
 
-def _problems(
-    ensemble: Ensemble,
-    reports: list[_WindowReport],
-    windows: Windows,
-    witnesses: Ints,
-    breaks: Floats,
-) -> list[str]:
-    """Every reason not to trust the estimate and its error bars, the gravest first."""
+def _problems(windows: Windows, witnesses: Ints, breaks: Floats) -> list[str]:
+    """What is missing from the sample, the gravest first."""
     problems = []
     if len(breaks):
         problems.append(f"the levels are not connected: no counted moves bridge E = {breaks[0]:g}")
@@ -187,8 +181,6 @@ def _problems(
         problems.append(f"{missed} of {len(witnesses)} known levels have no samples yet")
     elif thin := np.count_nonzero(witnesses < LEAST_GROUPS):
         problems.append(f"{thin} of {len(witnesses)} levels have too few samples for an error bar")
-    if learning := np.count_nonzero(windows.learning):
-        problems.append(f"learning has not ended in {learning} of {len(reports)} windows")
-    elif ensemble.ticks < 2 * max(report.learned_at for report in reports):
-        problems.append("the run has not yet sampled for as long as it learned")
+    if uncrossed := np.count_nonzero(~windows.crossed):
+        problems.append(f"lanes have not crossed {uncrossed} of {len(windows.crossed)} windows")
     return problems

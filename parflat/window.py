@@ -1,7 +1,7 @@
 """The weights that the walkers of one window share, and how each round moves them on.
 
-A window first learns. Its transition counts are out of equilibrium then, so the older ones fade,
-and with `seed_weights` they also set the weights. From then on the method alone drives ln g.
+While the run learns, `seed_weights` takes them from the transition counts. From then on the method
+alone drives ln g.
 """
 
 from collections.abc import Sequence
@@ -19,14 +19,12 @@ from parflat.sampling.walker import Sampler, Stretch
 LEAST_PASSAGES = 16  # learning needs one passage per lane, and at least this many
 SETTLED_SWEEPS = 32  # a level sampled less often than this has no weight of its own yet
 DRIFT = 0.05  # the mean change in ln g over a batch whose length is free
-FADING = 2.5  # while a window learns, counts from time t weigh t^FADING
 
 _PROGRESS = np.dtype(
     [
         ("stage_gain", "<f8"),
-        ("stages", "<i8"),  # completed so far
         ("passages", "<i8"),
-        ("learned_at", "<i8"),  # the tick at which learning ended, or 0
+        ("learning", "?"),
     ]
 )
 
@@ -53,6 +51,7 @@ class Window:
         self.stage_visits = np.zeros(size, np.int64)
         self._progress = np.zeros(1, _PROGRESS)
         self.progress = self._progress[0]
+        self.progress["learning"] = True
         self.progress["stage_gain"] = 0.0 if seeded else method.first_gain
         self.refresh()
 
@@ -69,7 +68,7 @@ class Window:
 
     @property
     def learning(self) -> bool:
-        return not self.progress["learned_at"]
+        return bool(self.progress["learning"])
 
     @property
     def gain(self) -> Gain:
@@ -124,27 +123,30 @@ class Window:
             guess += np.interp(np.arange(len(guess)), settled, (self.ln_g - guess)[settled])
         self.ln_g[:] = guess
 
-    def review(self, ticks: int, may_finish_learning: bool) -> None:
-        """End the stage or the learning, if it is due after `ticks`."""
-        if not (self.learning or self.progress["stage_gain"]):
-            return
-        samples = ticks * self.sampler.lanes
-        one_over_t = best_kappa(self.shares.expected) / samples
-        if stage_gain := float(self.progress["stage_gain"]):
-            visits = self.stage_visits[self.occupied]
-            if (following := self.method.next_stage(stage_gain, visits, one_over_t)) is not None:
-                self.progress["stage_gain"] = following
-                self.progress["stages"] += 1
-                self.stage_visits[:] = 0
-        if self.learning and may_finish_learning and self._is_in_equilibrium(samples):
-            self.progress["learned_at"] = ticks
-            self.histogram[:] = self.stage_visits[:] = 0
-            if self.seeded:
-                self.progress["stage_gain"] = self.method.seeded_stage(one_over_t)
+    def _one_over_t(self, ticks: int) -> float:
+        return best_kappa(self.shares.expected) / (ticks * self.sampler.lanes)
 
-    def _is_in_equilibrium(self, samples: int) -> bool:
+    def review_stage(self, ticks: int) -> None:
+        """End the stage of constant gain, if it is complete after `ticks`."""
+        stage_gain = float(self.progress["stage_gain"])
+        # Lanes start spread over the window, so visits prove nothing until they have crossed it.
+        if stage_gain and self.progress["passages"] >= self.sampler.lanes * self.walkers:
+            visits = self.stage_visits[self.occupied]
+            following = self.method.next_stage(stage_gain, visits, self._one_over_t(ticks))
+            if following is not None:
+                self.progress["stage_gain"] = following
+                self.stage_visits[:] = 0
+
+    def is_crossed(self, ticks: int) -> bool:
         """Lanes cross the whole window, and the weights change by less than 1 while they do."""
         lanes = max(self.sampler.lanes * self.walkers, LEAST_PASSAGES)
-        growth = self.gain.at(samples) * samples / np.count_nonzero(self.occupied)
-        crossed = self.progress["passages"] >= lanes * max(growth, 1)
-        return bool(crossed and self.visits[self.occupied].all())
+        growth = self.gain.at(ticks * self.sampler.lanes) / self._one_over_t(ticks)
+        enough = self.progress["passages"] >= lanes * max(growth, 1)
+        return bool(enough and self.visits[self.occupied].all())
+
+    def end_learning(self, ticks: int) -> None:
+        self.progress["learning"] = False
+        self.histogram[:] = 0
+        if self.seeded:
+            self.progress["stage_gain"] = self.method.seeded_stage(self._one_over_t(ticks))
+            self.stage_visits[:] = 0

@@ -13,6 +13,7 @@ from scipy.sparse.csgraph import connected_components
 
 from parflat.arrays import Floats, Ints
 
+SOLVER_ERROR = 1e-9  # what remains in ln g where the counts have no scatter
 PUSH = 0.3  # how much a guess favours each longest jump into unexplored levels, in ln g
 
 

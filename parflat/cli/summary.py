@@ -37,7 +37,7 @@ def print_windows(result: Result) -> None:
     ends = zip(windows.energy_min, windows.energy_max, strict=True)
     print_table(
         {
-            "window": range(len(windows.learning)),
+            "window": range(len(windows.crossed)),
             "energies": [f"{low:g} to {high:g}" for low, high in ends],
             "phase": phases(result),
             "coverage": [f"{math.floor(1000 * c) / 10:g}%" for c in windows.coverage],

@@ -1,13 +1,15 @@
 """Where the windows lie, and which rank hosts which walker."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
 
-def default_split(ranks: int, levels: int, reach: int, walkers: int | None) -> tuple[int, int]:
+def default_split(ranks: int, levels: int, walkers: int | None) -> tuple[int, int]:
     """Windows and walkers per window that give each rank one walker, as nearly as can be."""
-    most = max(levels // (4 * reach), 1)  # narrower windows would be nearly all overlap
+    # Windows narrower than the thermal fluctuations, about √levels, would hinder equilibration.
+    most = max(math.isqrt(levels) // 2, 1)
     walkers = walkers or -(-ranks // most)
     return min(max(ranks // walkers, 1), most), walkers
 

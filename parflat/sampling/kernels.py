@@ -218,13 +218,14 @@ def _steer(
 
 class Kernels(NamedTuple):
     walk: Callable[[Lanes, Tallies, Sites, Drive, Floats, Ints], int]
+    record: Callable[[Lanes, Tallies, Words, Words, int], None]
     steer: Callable[[Spins, Words, NDArray[np.uint64], int, int], int]
 
 
 @cache
 def compile_kernels(rule: Rule, lanes: int, textbook: bool) -> Kernels:
     """The kernels for one model. Each is compiled, or loaded from disk, when first called."""
-    names = {
+    names: dict[str, Any] = {
         "STATES": rule.states,
         "REACH": rule.reach,
         "SWEEP": vector.sweep(rule, lanes),
@@ -234,4 +235,4 @@ def compile_kernels(rule: Rule, lanes: int, textbook: bool) -> Kernels:
     variant = f"{rule!r}, {lanes} lanes"
     names["RECORD"] = specialise(_record, variant, names)
     walk = specialise(_walk_textbook if textbook else _walk_lanes, variant, names)
-    return Kernels(walk, specialise(_steer, repr(rule), names))
+    return Kernels(walk, names["RECORD"], specialise(_steer, repr(rule), names))

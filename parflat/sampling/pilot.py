@@ -24,6 +24,7 @@ def warm_up(sampler: Sampler) -> None:
     """Compile the kernels, or load them, by calling each with nothing to do."""
     walker = Walker(sampler, range(1), np.random.default_rng(0), groups=1)
     walker.advance(np.zeros(1), Drive(0, 0, 1, 0.0, 0.0, np.zeros(1), 0, 0))
+    walker.observe()
     stream = walker.lanes.shared_stream
     sampler.kernels.steer(np.zeros((2, 1), np.uint8), sampler.sites.neighbours, stream, 0, 0)
 
@@ -85,3 +86,4 @@ def enter(walker: Walker, low: Extreme, high: Extreme) -> None:
             lowest, highest = model.energy(window.start), model.energy(window[-1])
             raise RuntimeError(f"no state was found with an energy from {lowest:g} to {highest:g}")
         walker.place(lane, spins[:-1, 0], level)
+    walker.observe()

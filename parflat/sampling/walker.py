@@ -103,6 +103,12 @@ class Walker:
         total: Floats = self.tallies.transitions.sum(axis=0)
         return total
 
+    def observe(self) -> None:
+        """Count the moves open to each lane, without making any."""
+        sampler, columns = self.sampler, self.tallies.transitions.shape[2]
+        moves = np.zeros((columns, sampler.lanes), np.uint32)
+        sampler.kernels.record(self.lanes, self.tallies, sampler.sites.neighbours, moves, 0)
+
     def fade(self, factor: float) -> None:
         np.multiply(self.tallies.transitions, factor, out=self.tallies.transitions)
 

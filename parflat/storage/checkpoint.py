@@ -17,7 +17,7 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
-from parflat.arrays import Bytes, Ints
+from parflat.arrays import Bytes, Floats, Ints
 from parflat.errors import ParflatError
 from parflat.parallel.ranks import Ranks
 from parflat.result import Result
@@ -34,9 +34,11 @@ class Bookmark:
 
     rounds: int
     ticks: int
-    next_check: int  # ticks
     found: Ints  # [2]: the start and stop of the pilot's levels
     spans: Ints  # [window, 2]: those of each window
+    next_check: int  # the rest is the state of `Convergence`
+    learned_at: int
+    outline: Floats
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from parflat.result import Best, Estimate, History, Result, WindowLevels, Window
 from parflat.storage.records import checksum, plain, read_record, write_record
 
 FORMAT_VERSION = 1
-_SCALARS = ("status", "steps", "seconds", "steps_per_second", "ranks")
+_SCALARS = ("status", "steps", "learning_steps", "seconds", "steps_per_second", "ranks")
 _GROUPS = {"windows": Windows, "window_levels": WindowLevels, "history": History, "best": Best}
 
 

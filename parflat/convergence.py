@@ -1,0 +1,72 @@
+"""When learning ends, when the estimate can be trusted, and when to look again.
+
+Lanes start out of equilibrium and all err the same way, which no error bar can see. So the run
+first learns: older counts fade, until lanes cross every window and ln g no longer drifts.
+"""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from parflat.analysis.balance import SOLVER_ERROR, jackknife_error
+from parflat.arrays import Floats
+from parflat.ensemble import Ensemble
+from parflat.result import Estimate, Findings
+
+FIRST_CHECK = 128  # sweeps
+LEAST_ROUNDS = 16  # of learning, so that exchange has mixed the windows
+DRIFT_LIMIT = 2.0  # standard errors, between two checks a factor of 2 apart in time
+OUTLINE_POINTS = 64
+
+
+def outline(estimate: Estimate, lowest: float, highest: float) -> Floats:
+    """The replicas at evenly spaced energies, [group, point], each with a mean of zero."""
+    if not len(estimate.energy):
+        return np.zeros((len(estimate.replicas), OUTLINE_POINTS))
+    points = np.linspace(lowest, highest, 2 * OUTLINE_POINTS + 1)[1::2]
+    curves = np.array([np.interp(points, estimate.energy, curve) for curve in estimate.replicas])
+    return curves - curves.mean(axis=1, keepdims=True)
+
+
+def drift(earlier: Floats, later: Floats) -> float:
+    """The RMS change between two outlines, in units of its own standard error."""
+    change = later - earlier
+    variance = np.mean(jackknife_error(change) ** 2) + SOLVER_ERROR**2
+    return float(np.sqrt(np.mean(change.mean(axis=0) ** 2) / variance))
+
+
+@dataclass
+class Convergence:
+    """Checks ignore the stop criteria, so that an extended run ends like an unbroken one."""
+
+    next_check: int  # in ticks
+    learned_at: int = 0  # the tick at which learning ended
+    outline: Floats = field(default_factory=lambda: np.zeros((0, 0)))  # at the last check
+
+    def judge(self, estimate: Estimate, ticks: int, target: float | None) -> Estimate:
+        """The estimate, with any further reason not to trust it."""
+        if estimate.problems:
+            return estimate
+        if not self.learned_at:
+            problem = "ln g has not yet been seen to stop drifting"
+        elif ticks < 2 * self.learned_at:
+            problem = "the run has not yet sampled for as long as it learned"
+        elif target is not None and estimate.error > target:
+            problem = f"the error is {estimate.error:.2g}, above the target of {target:g}"
+        else:
+            return estimate
+        return replace(estimate, converged=False, problems=problem)
+
+    def after_check(self, findings: Findings, ensemble: Ensemble) -> "Convergence":
+        ticks = ensemble.ticks
+        if self.learned_at:
+            # Each check solves for ln g on one rank, so they are rare; but a long run should
+            # not overshoot its target by much.
+            wait = min(ticks // 8, max(ticks // 50, 100 * ensemble.round_ticks()))
+            return replace(self, next_check=ticks + wait)
+        model, found = ensemble.sampler.model, ensemble.plan.reported(ensemble.sampler.model)
+        now = outline(findings.estimate, *model.energy(np.array([found[0], found[-1]])))
+        ready = findings.windows.crossed.all() and ensemble.rounds >= LEAST_ROUNDS
+        if ready and len(self.outline) and drift(self.outline, now) < DRIFT_LIMIT:
+            return Convergence(2 * ticks, learned_at=ticks)
+        return Convergence(2 * ticks, outline=now)
