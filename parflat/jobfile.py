@@ -34,7 +34,7 @@ _SYNONYMS = {
 def read_job(source: JobSource, overrides: Mapping[str, Any] | None = None) -> Job:
     """The job in a TOML file or a mapping, with `overrides` such as `{"stop.steps": 1e9}`."""
     if isinstance(source, Job):
-        source = source.model_dump(exclude_none=True)
+        source = source.model_dump(exclude_unset=True)
     path = None if isinstance(source, Mapping) else Path(source)
     tables = copy.deepcopy(dict(source)) if isinstance(source, Mapping) else _parse(Path(source))
     for key, value in (overrides or {}).items():

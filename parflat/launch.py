@@ -7,6 +7,7 @@ import numpy as np
 
 from parflat.convergence import FIRST_CHECK, Convergence
 from parflat.ensemble import Ensemble
+from parflat.errors import InputError
 from parflat.job import Job
 from parflat.parallel.ranks import Ranks
 from parflat.plan import Plan, build_model, build_sampler, check_range, make_plan
@@ -83,12 +84,17 @@ class Launch:
         ensemble, before, target = self.ensemble, self.convergence, self.job.stop.target_error
         if ensemble.ticks < before.next_check:
             return False
-        verdict = before, False
-        if findings := self._survey():
+        findings = self._survey()
+
+        def verdict() -> tuple[Convergence, bool]:
+            assert findings is not None
             self._rows.append(self._row(findings))
+            if before.learned_at and not len(findings.estimate.energy):
+                raise InputError("energy.min: no state was found in the range; widen it")
             reached = target and before.judge(findings.estimate, ensemble.ticks, target).converged
-            verdict = before.after_check(findings, ensemble), bool(reached)
-        self.convergence, reached = self.ranks.broadcast(verdict)
+            return before.after_check(findings, ensemble), bool(reached)
+
+        self.convergence, reached = self.ranks.on_root(verdict)
         if self.convergence.learned_at != before.learned_at:
             for window in ensemble.windows.values():
                 window.end_learning(ensemble.ticks)

@@ -123,16 +123,26 @@ def check_size(job: Job, ranks: int) -> None:
         raise InputError(f"method.batch: too long to stop on time; use at most {most}")
 
 
+def _inherit(job: Job, stored: Job) -> Job:
+    """The job, with the stored seed, lanes and windows wherever it leaves them open."""
+    given = job.parallel.model_dump(exclude_unset=True, exclude_none=True)
+    lanes = job.method.lanes if "lanes" in job.method.model_fields_set else stored.method.lanes
+    inherited = {
+        "seed": stored.seed if job.seed is None else job.seed,
+        "parallel": stored.parallel.model_copy(update=given),
+        "method": job.method.model_copy(update={"lanes": lanes}),
+    }
+    return job.model_copy(update=inherited)
+
+
 def resolve(job: Job, stored: Job | None) -> Job:
     """Write out the defaults that need no pilot. A resumed run takes them from its file."""
-    job = job.model_copy(update={"method": job.method.with_defaults()})
+    if stored is not None:
+        job = _inherit(job, stored)
+    seed = secrets.randbits(48) if job.seed is None else job.seed
+    job = job.model_copy(update={"seed": seed, "method": job.method.with_defaults()})
     if stored is None:
-        return (
-            job if job.seed is not None else job.model_copy(update={"seed": secrets.randbits(48)})
-        )
-    parallel = stored.parallel.model_copy(update=job.parallel.model_dump(exclude_none=True))
-    seed = stored.seed if job.seed is None else job.seed
-    job = job.model_copy(update={"seed": seed, "parallel": parallel})
+        return job
     now, before = job.physics(), stored.physics()
     if changed := [key for key in now if now[key] != before[key]]:
         differences = "; ".join(

@@ -119,8 +119,10 @@ class Window:
     def seed(self, counts: Floats) -> None:
         """Weigh the unsettled levels by the counts, so that a late find traps no lane."""
         guess, settled = guess_ln_g(counts), np.flatnonzero(self._settled())
+        levels, expected = np.arange(len(guess)), self.shares.expected
+        guess -= np.log(np.interp(levels, levels[expected > 0], expected[expected > 0]))
         if len(settled):
-            guess += np.interp(np.arange(len(guess)), settled, (self.ln_g - guess)[settled])
+            guess += np.interp(levels, settled, (self.ln_g - guess)[settled])
         self.ln_g[:] = guess
 
     def _one_over_t(self, ticks: int) -> float:

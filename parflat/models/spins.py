@@ -52,7 +52,7 @@ class SpinModel:
     @property
     def ln_ground(self) -> float | None:
         """ln g of level 0, where symmetry alone gives it."""
-        return math.log(self.states) if self.rule.sign > 0 or self.states == 2 else None
+        return math.log(self.states) if self.rule.sign > 0 else None
 
     @property
     def typical_level(self) -> float:

@@ -1,0 +1,163 @@
+"""Measure what docs/performance.md reports:  python tests/benchmarks/benchmark.py
+
+Run it on an idle machine. Cost is ε² × CPU seconds, where ε is the RMS difference from the exact
+ln g with the mean difference removed.
+"""
+
+import argparse
+import os
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from functools import partial
+from pathlib import Path
+
+os.environ["OPENBLAS_NUM_THREADS"] = "1"  # idle BLAS threads would count as CPU time
+
+import numpy as np
+from baseline import textbook_ln_g
+
+import parflat
+from parflat.exact import ising
+from parflat.launch import Launch
+
+BIN = Path(sys.executable).parent
+JOB = Path(__file__).parents[2] / "jobs" / "ising2d.toml"
+MODELS = {
+    "Ising 32×32": {"name": "ising", "shape": [32, 32]},
+    "Ising 31×45, open": {"name": "ising", "shape": [31, 45], "boundary": "open"},
+    "Ising 12×12×12": {"name": "ising", "shape": [12, 12, 12]},
+    "Ising 256×256": {"name": "ising", "shape": [256, 256]},
+    "Potts q = 10, 32×32": {"name": "potts", "q": 10, "shape": [32, 32]},
+    "Potts q = 3, 10×10×10": {"name": "potts", "q": 3, "shape": [10, 10, 10]},
+}
+
+
+def cpu_seconds():
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.process_time() + children.ru_utime + children.ru_stime
+
+
+def run_afresh(job):
+    Path("run.h5").unlink(missing_ok=True)
+    return parflat.run(job | {"output": "run.h5"})
+
+
+def with_parflat(method, side, seed):
+    model = {"name": "ising", "shape": [side, side]}
+    result = run_afresh({"seed": seed, "model": model, "method": {"name": method}})
+    return result.ln_g, result.steps
+
+
+def baseline_steps(side):
+    """Long enough to be well into the 1/t regime, where cost no longer depends on length."""
+    return int(1e9 * (side / 32) ** 2.5)
+
+
+def with_baseline(side, seed):
+    return textbook_ln_g(side, baseline_steps(side), seed), baseline_steps(side)
+
+
+def with_program(program, side, seed):
+    command = [program, str(side), str(baseline_steps(side)), str(seed)]
+    table = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    return np.loadtxt(table.splitlines())[:, 1], baseline_steps(side)
+
+
+def cost(options):
+    codes = {"baseline": with_baseline}
+    if options.program:
+        codes[options.program.name] = partial(with_program, options.program)
+    codes |= {method: partial(with_parflat, method) for method in ("wang-landau", "cmc")}
+    for code in codes.values():
+        code(8, 0)  # compile
+    print("| Lattice | Code | ns per move | ε | CPU s | Cost | Baseline / cost |")
+    for side in options.sides:
+        exact, rows = ising([side, side]).ln_g, {name: [] for name in codes}
+        for seed in range(options.seeds):  # codes take turns, so that all see the same machine
+            for turn, (name, code) in enumerate(codes.items()):
+                start = cpu_seconds()
+                ln_g, steps = code(side, seed * len(codes) + turn)
+                rows[name].append((np.var(ln_g - exact), cpu_seconds() - start, steps))
+        costs = {name: np.prod(np.array(rows[name])[:, :2], axis=1) for name in codes}
+        for name in codes:
+            square, seconds, steps = np.mean(rows[name], axis=0)
+            mean, spread = costs[name].mean(), costs[name].std(ddof=1) / options.seeds**0.5
+            print(
+                f"| {side}×{side} | {name} | {seconds / steps * 1e9:.2f} | {square**0.5:.4f} "
+                f"| {seconds:.2f} | {mean:.2g} ± {spread / mean:.0%} "
+                f"| {costs['baseline'].mean() / mean:.3g} |",
+                flush=True,
+            )
+
+
+def launch(ranks, *settings):
+    """The result of the main job under mpirun, and the wall time of the whole command."""
+    Path("ising2d.h5").unlink(missing_ok=True)
+    command = [BIN / "mpirun", "-n", str(ranks), BIN / "parflat", "run", JOB]
+    start = time.perf_counter()
+    subprocess.run([*command, *(f"--set={s}" for s in settings)], capture_output=True, check=True)
+    return parflat.load("ising2d.h5"), time.perf_counter() - start
+
+
+def ranks(options):
+    launch(2, "stop.steps=1")  # compile
+    print(f"start-up: {launch(2, 'stop.steps=1')[1]:.2f} s for a whole run of one round")
+    for side in options.sides:
+        settings = f"model.shape=[{side},{side}]", "stop.error=1e-9"
+        pairs = [
+            [launch(n, *settings, f"stop.steps={n}e10")[0].steps_per_second for n in (1, 2)]
+            for _ in range(3)
+        ]
+        one, two = np.median(pairs, axis=0)
+        print(f"{side}×{side}: {one:.3g} moves/s on 1 rank, {two:.3g} on 2: {two / one:.2f}×")
+
+
+def models(options):
+    for name, model in MODELS.items():
+        run_afresh({"model": model, "stop": {"steps": 1}})  # compile
+        result = run_afresh({"seed": 1, "model": model, "stop": {"steps": 1e10}})
+        print(f"| {name} | {1e9 / result.steps_per_second:.2f} ns per move |", flush=True)
+
+
+def checkpoints(options):
+    save, spent = Launch.save, []
+
+    def timed(self, result):
+        start = time.perf_counter()
+        save(self, result)
+        spent.append(time.perf_counter() - start)
+
+    Launch.save = timed
+    for name, steps in (("Ising 32×32", 3e10), ("Ising 256×256", 2e11)):
+        spent.clear()
+        result = run_afresh({"seed": 1, "model": MODELS[name], "stop": {"steps": steps}})
+        print(
+            f"{name}: {len(spent) - 1} checkpoints of {Path('run.h5').stat().st_size / 1e6:.1f} MB "
+            f"took {sum(spent[:-1]) / result.seconds:.2%} of {result.seconds:.0f} s"
+        )
+    Launch.save = save
+
+
+def main():
+    parts = {part.__name__: part for part in (cost, ranks, models, checkpoints)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
+    parser.add_argument("--sides", nargs="+", type=int, default=[16, 32])
+    parser.add_argument("--seeds", type=int, default=20)
+    parser.add_argument(
+        "--program",
+        type=lambda name: Path(name).resolve(),
+        help="another code to measure: PROGRAM SIDE STEPS SEED prints columns of E and ln g",
+    )
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)
+        for part in options.parts:
+            parts[part](options)
+
+
+if __name__ == "__main__":
+    main()

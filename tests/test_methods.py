@@ -1,0 +1,125 @@
+"""The weight updates are those of the papers."""
+
+import numpy as np
+import pytest
+from truth import assert_exact_within_errors, ising, potts, runs
+
+from parflat import launch
+from parflat.methods.contour import Contour, epsilon_f
+from parflat.methods.wang_landau import WangLandau
+from parflat.models import spins
+from parflat.models.lattice import Lattice
+from parflat.sampling.pilot import enter, find_extremes
+from parflat.sampling.walker import Sampler, Stretch, Walker
+from parflat.window import News, Window
+
+
+def start(method, lanes):
+    sampler = Sampler(spins.ising(Lattice((4, 4), (True, True)), 1), lanes, lanes == 1)
+    random = np.random.default_rng(1)
+    walker = Walker(sampler, range(17), random)
+    enter(walker, *find_extremes(sampler, random))
+    return walker, Window(sampler, method, False, 1, np.linspace(0, 1, 17))
+
+
+@pytest.mark.parametrize("lanes", [1, 64])
+def test_cmc_follows_liangs_equations_3_and_5(lanes):
+    kappa, size = 5, 128
+    walker, window = start(Contour(kappa, size, lanes, (3.0, 1.0)), lanes)
+    pi = np.linspace(3, 1, 17) / 34
+    ln_g, ticks = np.zeros(17), size // lanes
+    for t in range(20):
+        stretch = walker.advance(ln_g, window.drive(t * ticks, ticks))
+        delta = kappa / max(kappa, t)
+        ln_g = ln_g + delta * (stretch.histogram / size - pi)
+        np.testing.assert_allclose(stretch.ln_g, ln_g, atol=1e-12)
+    whole, window = start(Contour(kappa, size, lanes, (3.0, 1.0)), lanes)
+    at_once = whole.advance(np.zeros(17), window.drive(0, 20 * ticks))
+    np.testing.assert_allclose(at_once.ln_g, ln_g, atol=1e-9)
+
+
+def test_textbook_wang_landau_adds_ln_f_at_every_move():
+    walker, window = start(WangLandau(None), 1)
+    stretch = walker.advance(np.zeros(17), window.drive(0, 5000))
+    np.testing.assert_array_equal(stretch.ln_g, stretch.histogram)
+    assert stretch.histogram.sum() == 5000
+    assert np.count_nonzero(stretch.histogram) == 15, "only a walk that reacts gets everywhere"
+
+
+def test_empty_subregions_share_their_frequency_out_as_in_equation_8():
+    occupied = np.array([True, False, True, True])
+    shares = Contour(None, None, 64, (4.0, 3.0, 2.0, 1.0)).shares(occupied, np.linspace(0, 1, 4))
+    np.testing.assert_allclose(shares.expected, [0.5, 0, 0.3, 0.2])
+    np.testing.assert_allclose(
+        epsilon_f(np.array([55, 0, 27, 18]), shares.expected), [0.1, 0, -0.1, -0.1]
+    )
+
+
+def test_the_histogram_follows_the_desired_frequencies():
+    settings = {"method.name": "cmc", "method.frequencies": [9, 1], "stop.steps": 3e8}
+    (result,) = runs(ising(4, 4), settings, seeds=1)
+    pi = np.linspace(9, 1, 17) / 85
+    expected = np.delete(pi, [1, 15]) + (pi[1] + pi[15]) / 15
+    np.testing.assert_allclose(
+        result.dos.histogram / result.dos.histogram.sum(), expected, rtol=0.05
+    )
+    assert result.windows.epsilon_f[0] < 0.05  # Liang's bound for a converged run
+
+
+def test_an_empty_histogram_is_not_flat():
+    for method in (WangLandau(0.8), WangLandau(None)):
+        assert method.next_stage(1.0, np.zeros(5, int), 1e-9) is None
+        assert method.next_stage(1.0, np.full(5, 10), 1e-9) == 0.5
+    assert WangLandau(0.8).next_stage(1.0, np.array([5, 10, 10]), 1e-9) is None
+
+
+@pytest.mark.parametrize("model", [potts(2, 4, 4), ising(3, 5)], ids=["potts2", "odd"])
+def test_levels_without_states_hold_up_no_schedule(model):
+    plain = {"method.seed_weights": False, "stop.steps": 5e7}
+    (one_over_t,) = runs(model, plain, seeds=1)
+    assert not one_over_t.windows.staged[0]
+    samples = one_over_t.steps / np.prod(model["shape"])
+    assert one_over_t.windows.gain[0] == pytest.approx(len(one_over_t.energy) / samples)
+    (halving,) = runs(model, plain | {"method.schedule": "halving"}, seeds=1)
+    assert halving.windows.gain[0] < 1e-6
+
+
+def test_merging_walkers_with_different_coverage_leaves_no_steps():
+    _, window = start(WangLandau(None), 64)
+    exact = window.ln_g[:] = np.linspace(0, 8, 17) ** 2
+    seen = [np.arange(17) < 11, np.arange(17) > 5]
+    window.merge([News(Stretch(exact + 7 * i, 1 * s, 0), s) for i, s in enumerate(seen)])
+    assert np.ptp(window.ln_g - exact) < 1e-12
+    assert window.occupied.all()
+
+
+@pytest.mark.parametrize("seeded", [True, False])
+def test_a_level_found_late_is_absorbed(seeded, monkeypatch):
+    """Long after learning, the ground state turns up as new, with a weight that is far off."""
+    check, histograms = launch.Launch.check, []
+
+    def meddle(self):
+        window = self.ensemble.windows[0]
+        if self.ensemble.rounds == 200:
+            window.visits[0], window.ln_g[0] = 0, window.ln_g[0] - 50
+            self.ensemble._seed(0)
+        if self.ensemble.rounds in (200, 210):
+            histograms.append(window.histogram.copy())
+        return check(self)
+
+    monkeypatch.setattr(launch.Launch, "check", meddle)
+    results = runs(ising(4, 4), {"method.seed_weights": seeded, "stop.steps": 3e8}, seeds=1)
+    afterwards = histograms[1] - histograms[0]
+    assert afterwards[0] < 2 * afterwards.sum() / 15, "the lanes were trapped"
+    assert_exact_within_errors(ising(4, 4), results)
+
+
+def test_levels_beyond_the_pilots_range_are_found(monkeypatch):
+    def short_sighted(sampler, random):
+        low, _ = find_extremes(sampler, random)
+        state = (np.arange(25) < 10).astype(np.uint8)
+        return low, low._replace(level=sampler.model.level(state), state=state)
+
+    monkeypatch.setattr(launch, "find_extremes", short_sighted)
+    results = runs(ising(5, 5), {"parallel.windows": 3}, seeds=2)
+    assert_exact_within_errors(ising(5, 5), results)
