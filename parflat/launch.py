@@ -44,7 +44,7 @@ class Launch:
         else:
             self._resume(job, self.path)
         self.job = self.ensemble.plan.job
-        warm_up(self.ensemble.sampler)
+        ranks.on_all(lambda: warm_up(self.ensemble.sampler))
         self._rows = list(zip(*astuple(stored.history), strict=True)) if stored else []
         self._steps_before, self._seconds_before = (
             self.ensemble.steps,

@@ -78,7 +78,9 @@ class Allocation:
             raise InputError("--mpi: is an option of srun; drop it or use --launcher srun")
         if self.launcher == "srun" or self.mpi or not (self.launcher or own.exists()):
             # 75 is no failure; but ranks must not wait for ever for one that was killed.
-            return "srun --kill-on-bad-exit=0 --wait=60" + (f" --mpi={self.mpi}" if self.mpi else "")
+            return "srun --kill-on-bad-exit=0 --wait=60" + (
+                f" --mpi={self.mpi}" if self.mpi else ""
+            )
         return f'{shlex.quote(str(own)) if own.exists() else "mpirun"} -n "$SLURM_NTASKS"'
 
 

@@ -48,15 +48,15 @@ def succeed(command, **options):
 
 
 @contextlib.contextmanager
-def host(name):
+def host(name, own_devices=False):
     """A new host with only a loopback interface. Yields its process id and a command prefix."""
     # Name look-ups fail without a second loopback address.
-    setup = (
-        f"hostname {name}; ip link set lo up; ip addr add 127.0.0.2/8 dev lo; echo; exec sleep 1h"
-    )
-    with started(["unshare", "--net", "--uts", "sh", "-c", setup]) as keeper:
+    setup = f"hostname {name}; ip link set lo up; ip addr add 127.0.0.2/8 dev lo"
+    setup += "; mount -t sysfs sysfs /sys" * own_devices  # where MPICH looks for interfaces
+    spaces = ["--net", "--uts", "--mount"]
+    with started(["unshare", *spaces, "sh", "-c", f"{setup}; echo; exec sleep 1h"]) as keeper:
         keeper.stdout.readline()
-        yield keeper.pid, ["nsenter", f"--target={keeper.pid}", "--net", "--uts"]
+        yield keeper.pid, ["nsenter", f"--target={keeper.pid}", *spaces, "--wd=."]
 
 
 @pytest.fixture
@@ -141,7 +141,7 @@ def test_srun_without_mpi_is_refused(slurm):
 
 def test_one_job_on_two_hosts():
     addresses = "192.0.2.1", "192.0.2.2"  # reserved for examples, and set only in the namespaces
-    with host("first") as (_, first), host("second") as (pid, second):
+    with host("first", True) as (_, first), host("second", True) as (pid, second):
         succeed([*first, *f"ip link add wire type veth peer name wire netns {pid}".split()])
         for inside, address in zip((first, second), addresses, strict=True):
             succeed(
@@ -157,7 +157,7 @@ def test_one_job_on_two_hosts():
         job = write_job(settings | {"parallel.walkers_per_window": 2})
         hosts = ",".join(f"{address}:2" for address in addresses)
         command = [*first, MPIRUN, *options.split(), hosts, "-n", "4", *PARFLAT, "run", job]
-        succeed(command, env=os.environ | {"UCX_TLS": "tcp,self"})
+        succeed(command, env=os.environ | {"UCX_TLS": "tcp,self"})  # no short cut through memory
         (wire,) = json.loads(succeed([*second, "ip", "-json", "-stats", "link", "show", "wire"]))
     assert wire["stats64"]["tx"]["bytes"] > Path("job.h5").stat().st_size
     assert_same_run(load("job.h5"), run(job, {"output": "alone.h5"}))
