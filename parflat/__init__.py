@@ -9,8 +9,9 @@ if TYPE_CHECKING:
     from parflat.job import Job
     from parflat.jobfile import read_job
     from parflat.result import Result
-    from parflat.runner import run
+    from parflat.runner import check, run
     from parflat.storage.results import load
+    from parflat.studies import trajectories
 
 __version__ = "0.1.0"
 __all__ = [
@@ -20,9 +21,11 @@ __all__ = [
     "NotConvergedError",
     "ParflatError",
     "Result",
+    "check",
     "load",
     "read_job",
     "run",
+    "trajectories",
 ]
 
 # Imported on first use, so that reading a file does not wait for numba.
@@ -31,6 +34,8 @@ _HOMES = {
     "read_job": "jobfile",
     "Result": "result",
     "run": "runner",
+    "check": "runner",
+    "trajectories": "studies",
     "load": "storage.results",
 }
 

@@ -19,12 +19,12 @@ DRIFT_LIMIT = 2.0  # standard errors, between two checks a factor of 2 apart in 
 OUTLINE_POINTS = 64
 
 
-def outline(estimate: Estimate, lowest: float, highest: float) -> Floats:
-    """The replicas at evenly spaced energies, [group, point], each with a mean of zero."""
-    if not len(estimate.energy):
+def outline(estimate: Estimate, levels: range) -> Floats:
+    """The replicas at evenly spaced levels, [group, point], each with a mean of zero."""
+    if not len(estimate.level):
         return np.zeros((len(estimate.replicas), OUTLINE_POINTS))
-    points = np.linspace(lowest, highest, 2 * OUTLINE_POINTS + 1)[1::2]
-    curves = np.array([np.interp(points, estimate.energy, curve) for curve in estimate.replicas])
+    points = np.linspace(levels[0], levels[-1], 2 * OUTLINE_POINTS + 1)[1::2]
+    curves = np.array([np.interp(points, estimate.level, curve) for curve in estimate.replicas])
     return curves - curves.mean(axis=1, keepdims=True)
 
 
@@ -64,8 +64,8 @@ class Convergence:
             # not overshoot its target by much.
             wait = min(ticks // 8, max(ticks // 50, 100 * ensemble.round_ticks()))
             return replace(self, next_check=ticks + wait)
-        model, found = ensemble.sampler.model, ensemble.plan.reported(ensemble.sampler.model)
-        now = outline(findings.estimate, *model.energy(np.array([found[0], found[-1]])))
+        grid = ensemble.plan.grid
+        now = outline(findings.estimate, grid.levels(grid.outer.reported))
         ready = findings.windows.crossed.all() and ensemble.rounds >= LEAST_ROUNDS
         if ready and len(self.outline) and drift(self.outline, now) < DRIFT_LIMIT:
             return Convergence(2 * ticks, learned_at=ticks)

@@ -26,6 +26,8 @@ def seconds_left(run: Progress | Result) -> float | None:
 def phases(result: Result) -> list[str]:
     if not result.learning_steps:
         return ["settling" if crossed else "learning" for crossed in result.windows.crossed]
+    if result.job.method.name == "multicanonical":
+        return ["iterating"] * len(result.windows.staged)
     stage = "halving" if result.job.method.name == "wang-landau" else "stages"
     return [stage if staged else "1/t" for staged in result.windows.staged]
 
@@ -35,8 +37,8 @@ def advice(result: Result) -> str:
     windows, count = result.windows, len(result.windows.crossed)
 
     def name(window: np.intp) -> str:
-        low, high = windows.energy_min[window], windows.energy_max[window]
-        return f"window {window} (E = {low:g} to {high:g})"
+        low, high = windows.low[window], windows.high[window]
+        return f"window {window} ({low:g} to {high:g})"
 
     if result.job.method.kappa is not None and windows.epsilon_f.max() > POOR_EPSILON_F:
         return (

@@ -11,32 +11,30 @@ from numpy.typing import NDArray
 from parflat.parallel import exchange
 from parflat.parallel.layout import Layout
 from parflat.parallel.ranks import Ranks
-from parflat.plan import Plan, build_method, build_sampler
-from parflat.sampling.pilot import Extreme, enter
+from parflat.plan import Plan, build_method
 from parflat.sampling.streams import Purpose, generator
-from parflat.sampling.walker import Stretch, Walker
-from parflat.window import News, Window
+from parflat.sampling.walker import Landmark, Sampler, Stretch, Walker
+from parflat.window import News, Window, batch_ticks
 
 GROWTH = 8  # a round lasts 1/GROWTH of the run so far, within the limits below
 SHORTEST_ROUND = 200_000  # moves on the vector kernel; less would be all overhead
 LONGEST_ROUND = 5 * 10**8  # moves; more would delay a stop
 ROUND_SWEEPS = 1000  # enough to hide the overhead, few enough for frequent exchange
-TEXTBOOK_COST = 64  # of a move on one lane, in moves of the vector kernel, roughly
 FADING = 2.5  # while the run learns, counts from time t weigh t^FADING
 
 
 class Ensemble:
-    def __init__(self, plan: Plan, ranks: Ranks) -> None:
+    def __init__(self, plan: Plan, sampler: Sampler, ranks: Ranks) -> None:
         """Collective. The walkers are empty until `enter` or a checkpoint fills them."""
         job = plan.job
         self.plan, self.ranks, self.seed = plan, ranks, job.seed or 0
-        self.sampler, self.method = build_sampler(job), build_method(job)
+        self.sampler, self.method = sampler, build_method(job, sampler)
         self.spans, self.rounds, self.ticks = plan.spans, 0, 0
         layout = Layout(len(plan.spans), job.parallel.walkers_per_window or 1, ranks.size)
         self.layout = layout
         self.walkers = {
-            number: Walker(
-                self.sampler,
+            number: sampler.walker(
+                plan.grid,
                 self.spans[number // layout.per_window],
                 generator(self.seed, Purpose.WALKER, number),
             )
@@ -50,7 +48,8 @@ class Ensemble:
                 self.method,
                 bool(job.method.seed_weights),
                 layout.per_window,
-                plan.position(self.sampler.model, index),
+                plan.grid,
+                self.spans[index],
             )
             for index in hosted
         }
@@ -80,9 +79,12 @@ class Ensemble:
         """The state of each hosted walker, with that of its window."""
         return [w.arrays() | self.window_of(n).arrays() for n, w in self.walkers.items()]
 
-    def enter(self, low: Extreme, high: Extreme) -> None:
-        for walker in self.walkers.values():
-            enter(walker, low, high)
+    def enter(self, landmarks: list[Landmark]) -> None:
+        def place() -> None:
+            for walker in self.walkers.values():
+                walker.enter(landmarks)
+
+        self.ranks.on_all(place)
         # Under flat weights, one sweep would throw every lane to infinite temperature.
         for index in self.windows:
             self._seed(index)
@@ -93,18 +95,29 @@ class Ensemble:
 
     def work(self, ticks: int) -> int:
         """The effort of one walker's `ticks`, in moves of the vector kernel."""
-        return ticks * self.sampler.tick_moves * max(TEXTBOOK_COST // self.sampler.lanes, 1)
+        return ticks * self.sampler.tick_moves * self.sampler.move_cost
 
     def round_ticks(self) -> int:
         """The length of the next round. It depends on counted work alone, never on clocks."""
-        ticks = max(self.ticks // GROWTH, SHORTEST_ROUND // self.work(1))
-        ticks = min(ticks, ROUND_SWEEPS * self.sampler.sweep_ticks, LONGEST_ROUND // self.work(1))
-        batch = (self.method.batch or self.sampler.lanes) // self.sampler.lanes
+        sampler, batch = self.sampler, batch_ticks(self.method, self.sampler)
+        shortest, longest = SHORTEST_ROUND // self.work(1), ROUND_SWEEPS * sampler.sweep_ticks
+        if sampler.per_move:
+            shortest, longest = 16 * sampler.sweep_ticks, longest // sampler.lanes
+        ticks = min(max(self.ticks // GROWTH, shortest), longest, LONGEST_ROUND // self.work(1))
+        if self.method.stages:
+            ticks = min(ticks, self.method.stages.end_after(self.ticks) - self.ticks)
         return max(ticks // batch, 1) * batch
 
-    def advance(self) -> None:
-        """One round: walk, merge within each window, exchange between neighbours."""
+    def advance(self, until: int | None = None) -> None:
+        """One round: walk, merge within each window, exchange between neighbours.
+
+        `until` cuts it short at the first batch that reaches so many steps.
+        """
         start, ticks = self.ticks, self.round_ticks()
+        if until is not None:
+            batch = batch_ticks(self.method, self.sampler)
+            batch_steps = batch * self.sampler.tick_moves * self.layout.walkers
+            ticks = min(ticks, -((self.steps - until) // batch_steps) * batch)
         stretches: dict[Walker, Stretch] = {}
         for index, window in self.windows.items():
             drive = window.drive(start, ticks)

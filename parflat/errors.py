@@ -13,6 +13,10 @@ class InputError(ParflatError):
     exit_status = 2
 
 
+class WalkError(InputError):
+    """A user's model failed in mid-round. Only the rank that saw it knows."""
+
+
 class NotConvergedError(ParflatError):
     """The run has no density of states that can be trusted."""
 

@@ -26,6 +26,8 @@ _SYNONYMS = {
     "periodic": "model.boundary",
     "pi": "method.frequencies",
     "range": "energy",
+    "bins": "energy",
+    "field": "model.h",
     "time": "stop.walltime",
     "walkers": "parallel.walkers_per_window",
 }
@@ -45,9 +47,14 @@ def read_job(source: JobSource, overrides: Mapping[str, Any] | None = None) -> J
         # A misspelt key also makes the right one go missing; the misspelling is the cause.
         first = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
         raise InputError(f"{path}: {_explain(first)}" if path else _explain(first)) from None
-    if path and job.output is None:
-        job = job.model_copy(update={"output": f"{path.stem}.h5"})
-    return job
+    folder = path.parent if path else Path()
+    files = {
+        key: str((folder / Path(name).expanduser()).resolve())
+        for key in ("file", "couplings")
+        if (name := getattr(job.model, key))
+    }
+    output = job.output or (f"{path.stem}.h5" if path else None)
+    return job.model_copy(update={"model": job.model.model_copy(update=files), "output": output})
 
 
 def _parse(path: Path) -> dict[str, Any]:
@@ -114,7 +121,9 @@ def _explain(problem: ErrorDetails) -> str:
             return f"{key}: is a table; write [{key}] on a line of its own, and its keys below"
         case "value_error" if isinstance(value, dict):
             # A check across a table opens with the key that it blames.
-            return f"{key}.{reason}" if ": " in reason else f"{key or 'the job'}: {reason}"
+            return (
+                f"{key}.{reason}".lstrip(".") if ": " in reason else f"{key or 'the job'}: {reason}"
+            )
     reason = reason.replace("Input should", "should").replace("a valid tuple", "a list")
     reason = reason.replace("Tuple should", "should").replace(" after validation", "")
     return f"{key} = {json.dumps(value, default=str, ensure_ascii=False)[:60]}: {reason}"

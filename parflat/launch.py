@@ -10,10 +10,9 @@ from parflat.ensemble import Ensemble
 from parflat.errors import InputError
 from parflat.job import Job
 from parflat.parallel.ranks import Ranks
-from parflat.plan import Plan, build_model, build_sampler, check_range, make_plan
+from parflat.plan import Plan, make_plan
 from parflat.result import Findings, History, Progress, Result
-from parflat.sampling.pilot import Extreme, find_extremes, warm_up
-from parflat.sampling.streams import Purpose, generator
+from parflat.sampling.walker import Sampler
 from parflat.storage import checkpoint
 from parflat.survey import survey
 
@@ -23,50 +22,37 @@ def output_path(job: Job) -> Path | None:
     return None if job.output is None else Path(job.output).expanduser().resolve()
 
 
-def _pilot(job: Job, ranks: int) -> tuple[Plan, Extreme, Extreme]:
-    model = build_model(job)
-    check_range(job, model, range(model.levels))
-    low, high = find_extremes(build_sampler(job), generator(job.seed or 0, Purpose.PILOT))
-    return make_plan(job, range(low.level, high.level + 1), ranks), low, high
-
-
 class Launch:
     """All methods are collective, and what they report exists on rank 0 alone."""
 
-    def __init__(self, job: Job, stored: Result | None, ranks: Ranks) -> None:
+    def __init__(self, job: Job, sampler: Sampler, stored: Result | None, ranks: Ranks) -> None:
         self.ranks, self.path = ranks, output_path(job)
-        ranks.on_root(lambda: warm_up(build_sampler(job)))  # the others then find it cached
+        ranks.on_root(sampler.prepare)  # the others then find the kernels cached
+        ranks.on_all(lambda: sampler.prepare() if ranks.rank else None)
         if stored is None or self.path is None:
-            plan, low, high = ranks.on_root(lambda: _pilot(job, ranks.size))
-            self.ensemble = Ensemble(plan, ranks)
-            self.ensemble.enter(low, high)
-            self.convergence = Convergence(FIRST_CHECK * self.ensemble.sampler.sweep_ticks)
+            plan, landmarks = ranks.on_root(lambda: make_plan(job, sampler, ranks.size))
+            self.ensemble = Ensemble(plan, sampler, ranks)
+            self.ensemble.enter(landmarks)
+            self.convergence = Convergence(FIRST_CHECK * sampler.sweep_ticks)
         else:
-            self._resume(job, self.path)
+            self._resume(job, sampler, self.path)
         self.job = self.ensemble.plan.job
-        ranks.on_all(lambda: warm_up(self.ensemble.sampler))
         self._rows = list(zip(*astuple(stored.history), strict=True)) if stored else []
         self._steps_before, self._seconds_before = (
             self.ensemble.steps,
             stored.seconds if stored else 0.0,
         )
-        self._findings: tuple[int, Findings | None] | None = None
 
-    def _resume(self, job: Job, path: Path) -> None:
-        mark = self.ranks.on_root(lambda: checkpoint.read_bookmark(path))
-        plan = Plan(job, range(*mark.found), [range(*span) for span in mark.spans])
-        self.ensemble = ensemble = Ensemble(plan, self.ranks)
+    def _resume(self, job: Job, sampler: Sampler, path: Path) -> None:
+        mark, grid = self.ranks.on_root(lambda: checkpoint.read_bookmark(path))
+        plan = Plan(job, grid, [range(*span) for span in mark.spans])
+        self.ensemble = ensemble = Ensemble(plan, sampler, self.ranks)
         ensemble.rounds, ensemble.ticks = mark.rounds, mark.ticks
         self.convergence = Convergence(mark.next_check, mark.learned_at, mark.outline)
         walkers = list(ensemble.walkers)
         self.ranks.on_all(lambda: checkpoint.restore(path, walkers, ensemble.states()))
         for window in ensemble.windows.values():
             window.refresh()
-
-    def _survey(self) -> Findings | None:
-        if self._findings is None or self._findings[0] != self.ensemble.rounds:
-            self._findings = self.ensemble.rounds, survey(self.ensemble)
-        return self._findings[1]
 
     def _row(self, findings: Findings) -> tuple[float, ...]:
         windows = findings.windows
@@ -84,13 +70,14 @@ class Launch:
         ensemble, before, target = self.ensemble, self.convergence, self.job.stop.target_error
         if ensemble.ticks < before.next_check:
             return False
-        findings = self._survey()
+        findings = survey(ensemble, observables=False)
 
         def verdict() -> tuple[Convergence, bool]:
             assert findings is not None
             self._rows.append(self._row(findings))
-            if before.learned_at and not len(findings.estimate.energy):
-                raise InputError("energy.min: no state was found in the range; widen it")
+            if before.learned_at and not len(findings.estimate.level):
+                table = "energy" if ensemble.plan.grid.outer.name == "energy" else "order"
+                raise InputError(f"{table}.min: no state was found in the range; widen it")
             reached = target and before.judge(findings.estimate, ensemble.ticks, target).converged
             return before.after_check(findings, ensemble), bool(reached)
 
@@ -98,7 +85,6 @@ class Launch:
         if self.convergence.learned_at != before.learned_at:
             for window in ensemble.windows.values():
                 window.end_learning(ensemble.ticks)
-            self._findings = None
         return reached
 
     def progress(self, seconds: float) -> Progress:
@@ -117,12 +103,14 @@ class Launch:
 
     def report(self, status: str, seconds: float) -> Result | None:
         """The run as it stands after `seconds` of sampling in this launch."""
-        findings, ensemble, target = self._survey(), self.ensemble, self.job.stop.target_error
+        ensemble, target = self.ensemble, self.job.stop.target_error
+        findings = survey(ensemble, observables=True)
         if findings is None:
             return None
         kinds = (int, float, float, bool, float, float)
         return Result(
             job=self.job,
+            fingerprint=ensemble.sampler.fingerprint,
             status=status,
             steps=ensemble.steps,
             seconds=self._seconds_before + seconds,
@@ -130,6 +118,7 @@ class Launch:
             ranks=self.ranks.size,
             learning_steps=ensemble.steps // ensemble.ticks * self.convergence.learned_at,
             estimate=self.convergence.judge(findings.estimate, ensemble.ticks, target),
+            observables=findings.observables,
             windows=findings.windows,
             window_levels=findings.window_levels,
             history=History(
@@ -145,8 +134,8 @@ class Launch:
         mark = checkpoint.Bookmark(
             ensemble.rounds,
             ensemble.ticks,
-            np.array([plan.found.start, plan.found.stop]),
+            plan.grid.jumps,
             np.array([(span.start, span.stop) for span in plan.spans]),
             **vars(self.convergence),
         )
-        checkpoint.save(self.path, self.ranks, result, mark, ensemble.states())
+        checkpoint.save(self.path, self.ranks, result, mark, plan.grid, ensemble.states())

@@ -1,6 +1,9 @@
 """What a run reports. The parts of a `Result` are the groups of its HDF5 file."""
 
 from dataclasses import dataclass
+from typing import Any
+
+from numpy.typing import NDArray
 
 from parflat.arrays import Flags, Floats, Ints
 from parflat.errors import NotConvergedError
@@ -11,26 +14,39 @@ from parflat.job import Job
 class Estimate:
     """The density of states over the sampled levels of the range, in rising order."""
 
-    energy: Floats
+    energy: Floats  # of an exact level, or the mean measured in a bin
+    order: Floats  # likewise, of the observable walked in; empty if there is none
     ln_g: Floats
     ln_g_error: Floats  # one standard error
     replicas: Floats  # [group, level]: jackknife replicas of ln_g, each normalised like it
     method_ln_g: Floats  # the method's own working ln g, joined across windows
     histogram: Ints  # samples since learning ended, over all windows
+    level: Ints  # the index on the run's grid
+    bin_low: Floats  # [level], or for a joint walk [level, axis]
+    bin_high: Floats
     transitions: Floats  # [level, jump]: the probability that a proposed move has that jump
-    energy_jumps: Floats  # [jump]
-    anchor: str  # what fixes the constant in ln g: "total", "ground-state" or "lowest-level"
+    jumps: Ints  # [jump]: the change in `level`
+    anchor: str  # what fixes the constant: "total", "unit-sum", "ground-state" or "lowest-level"
     error: float  # the RMS of ln_g_error
     converged: bool
     problems: str  # why not, one reason a line
 
 
 @dataclass(frozen=True)
+class Observable:
+    """A quantity averaged within each level of the estimate."""
+
+    mean: Floats
+    error: Floats
+    replicas: Floats  # [group, level], for the same groups as those of ln g
+
+
+@dataclass(frozen=True)
 class Windows:
     """The health of each window."""
 
-    energy_min: Floats
-    energy_max: Floats
+    low: Floats  # the ends visited, along the first axis
+    high: Floats
     crossed: Flags  # often enough, by its lanes, for learning to end
     staged: Flags  # the gain is still constant within stages, not falling as 1/t
     gain: Floats  # per sample; ln f for Wang-Landau
@@ -46,7 +62,7 @@ class WindowLevels:
     """One row for each visited level of each window."""
 
     window: Ints
-    energy: Floats
+    level: Ints
     ln_g: Floats  # the method's own, with an arbitrary constant for each window
     histogram: Ints
 
@@ -68,12 +84,13 @@ class Best:
     """The lowest state sampled."""
 
     energy: float
-    state: Ints
+    state: NDArray[Any]
 
 
 @dataclass(frozen=True)
 class Findings:
     estimate: Estimate
+    observables: dict[str, Observable]
     windows: Windows
     window_levels: WindowLevels
     best: Best
@@ -96,6 +113,7 @@ class Progress:
 @dataclass(frozen=True)
 class Result:
     job: Job  # with all defaults written out
+    fingerprint: str  # of the model's code and data
     status: str  # "running", "interrupted" or "complete"
     steps: int
     seconds: float  # wall time spent sampling, over all launches
@@ -103,6 +121,7 @@ class Result:
     ranks: int  # of the latest launch
     learning_steps: int  # the steps after which learning ended, or 0 if it has not
     estimate: Estimate  # as it stands, whether converged or not
+    observables: dict[str, Observable]
     windows: Windows
     window_levels: WindowLevels
     history: History

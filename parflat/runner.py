@@ -6,14 +6,16 @@ from collections.abc import Callable, Mapping
 from contextlib import ExitStack, closing
 from typing import Any, cast
 
-from parflat.errors import Interrupted, ParflatError
+from parflat.errors import InputError, Interrupted, ParflatError, WalkError
 from parflat.job import Job
 from parflat.jobfile import JobSource, read_job
 from parflat.launch import Launch, output_path
+from parflat.models.catalogue import build_model
 from parflat.pacing import SAVE, Pacer, stop_reason
 from parflat.parallel.ranks import Ranks, connect
-from parflat.plan import check_size, resolve
+from parflat.plan import Plan, another_job, build_sampler, check_lattice_size, make_plan, resolve
 from parflat.result import Progress, Result
+from parflat.sampling.walker import Sampler
 from parflat.signals import stop_signals_caught
 from parflat.storage.lock import locked
 from parflat.storage.results import load
@@ -23,14 +25,16 @@ def run(
     job: JobSource,
     overrides: Mapping[str, Any] | None = None,
     *,
+    model: Any = None,
     comm: Any = None,
     progress: Callable[[Progress], None] | None = None,
 ) -> Result:
     """Run a job, or resume the run in its `output`. Every rank calls this and gets the result.
 
     `job` is a TOML file, or the same tables as a mapping; a mapping with no `output` writes no
-    file. `overrides` holds dotted keys, as in `{"stop.steps": 1e9}`. `comm` is an mpi4py
-    communicator, by default all the ranks launched. Rank 0 calls `progress` after each round.
+    file. `overrides` holds dotted keys, as in `{"stop.steps": 1e9}`. `model` is your own, as a
+    module, a class, a mapping or a function that makes one. `comm` is an mpi4py communicator,
+    by default all the ranks launched. Rank 0 calls `progress` after each round.
 
     Raises `InputError` for a wrong job, and `Interrupted` after saving on a signal or at the
     wall-time limit. Any other exception on one of several ranks aborts them all.
@@ -38,11 +42,14 @@ def run(
     launched = time.monotonic()
     with stop_signals_caught(), closing(connect(comm)) as ranks, ExitStack() as held:
         try:
-            checked, stored = ranks.on_root(lambda: _open(read_job(job, overrides), ranks, held))
+            checked, sampler, stored = _set_up(job, overrides, model, ranks, held)
             if stored is not None and _is_finished(checked, stored):
                 return stored
-            launch = Launch(checked, stored, ranks)
+            launch = Launch(checked, sampler, stored, ranks)
             return _sample(launch, Pacer(launch.job, ranks, launched), progress)
+        except WalkError as error:
+            ranks.abort(f"parflat: {error}", error.exit_status)
+            raise
         except ParflatError:
             raise
         except BaseException as error:
@@ -54,16 +61,42 @@ def run(
             raise
 
 
-def _open(job: Job, ranks: Ranks, held: ExitStack) -> tuple[Job, Result | None]:
-    """Claim the output, and return the job with its defaults and any run stored there."""
-    stored = None
-    if path := output_path(job):
-        held.enter_context(locked(path))
-        if path.exists() and not (path.is_file() and path.stat().st_size == 0):
-            stored = load(path)
-    job = resolve(job, stored.job if stored else None)
-    check_size(job, ranks.size)
-    return job, stored
+def check(job: JobSource, overrides: Mapping[str, Any] | None = None, *, model: Any = None) -> Plan:
+    """Test the model thoroughly and run the pilot, on this process alone and writing nothing."""
+    checked, sampler, _ = _set_up(job, overrides, model, Ranks(), None)
+    sampler.prepare(thorough=True)
+    return make_plan(checked, sampler, 1)[0]
+
+
+def _set_up(
+    source: JobSource,
+    overrides: Mapping[str, Any] | None,
+    own: Any,
+    ranks: Ranks,
+    held: ExitStack | None,
+) -> tuple[Job, Sampler, Result | None]:
+    """The job with its defaults, its sampler and any run in its output, which `held` claims."""
+    if own is not None:
+        overrides = {"model.name": "custom", **(overrides or {})}
+
+    def read() -> tuple[Job, Result | None]:
+        job = read_job(source, overrides)
+        check_lattice_size(job)
+        if held is not None and (path := output_path(job)):
+            held.enter_context(locked(path))
+            if path.exists() and not (path.is_file() and path.stat().st_size == 0):
+                return job, load(path)
+        return job, None
+
+    given, stored = ranks.on_root(read)
+    model = ranks.on_all(lambda: build_model(given.model, own))
+    job = ranks.on_root(lambda: resolve(given, model, stored.job if stored else None))
+    sampler = ranks.on_all(lambda: build_sampler(job, model))
+    if not ranks.broadcast(len(set(ranks.gather(sampler.fingerprint))) == 1):
+        raise InputError("model.file: the ranks built different models; seed its random numbers")
+    if stored is not None and stored.fingerprint != sampler.fingerprint:
+        raise another_job(job, "the model's couplings, data or code have changed")
+    return job, sampler, stored
 
 
 def _is_finished(job: Job, stored: Result) -> bool:

@@ -82,6 +82,10 @@ class Vector:
         extend = self.builder.sext if signed else self.builder.zext
         return Vector(self.builder, extend(self.value, ir.VectorType(ir.IntType(bits), self.width)))
 
+    def narrow(self, bits: int) -> "Vector":
+        kind = ir.VectorType(ir.IntType(bits), self.width)
+        return Vector(self.builder, self.builder.trunc(self.value, kind))
+
     def pick(self, lanes: Sequence[int]) -> "Vector":
         order = ir.Constant(ir.VectorType(_I32, len(lanes)), list(lanes))
         return Vector(self.builder, self.builder.shuffle_vector(self.value, self.value, order))

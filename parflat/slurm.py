@@ -93,7 +93,7 @@ def _array(job: Job, sizes: Sequence[int], seeds: Sequence[int]) -> list[dict[st
         task: dict[str, Any] = {}
         label = output.stem
         if size is not None:
-            task["model.shape"], label = [size] * len(job.model.shape), f"{label}-L{size}"
+            task["model.shape"], label = [size] * len(job.model.shape or [0]), f"{label}-L{size}"
         if seed is not None:
             task["seed"], label = seed, f"{label}-seed{seed}"
         task["output"] = str(output.parent / f"{label}{output.suffix}")

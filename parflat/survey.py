@@ -1,18 +1,21 @@
 """Gathering what all walkers have seen into one estimate of ln g, and judging it."""
 
-from typing import NamedTuple
+from functools import reduce
+from operator import add
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from parflat.analysis.averages import anchored, level_means, rms
 from parflat.analysis.balance import SOLVER_ERROR, jackknife_error, pieces, solve_ln_g
 from parflat.analysis.join import join_curves
-from parflat.arrays import Flags, Floats, Ints, Spins
+from parflat.arrays import Flags, Floats, Ints
 from parflat.ensemble import Ensemble
+from parflat.grid import Axis
 from parflat.methods.contour import epsilon_f
-from parflat.models.spins import SpinModel
-from parflat.plan import wanted_levels
-from parflat.result import Best, Estimate, Findings, WindowLevels, Windows
-from parflat.sampling.walker import GROUPS
+from parflat.result import Best, Estimate, Findings, Observable, WindowLevels, Windows
+from parflat.sampling.tallies import GROUPS
 
 LEAST_GROUPS = GROUPS // 2  # that must have sampled a level before its error bar means anything
 
@@ -20,8 +23,9 @@ LEAST_GROUPS = GROUPS // 2  # that must have sampled a level before its error ba
 class _WindowReport(NamedTuple):
     window: int
     transitions: Floats
+    moments: Floats
     occupied: Flags
-    levels: Ints  # the visited ones, on the model's grid
+    levels: Ints  # the visited ones, on the grid
     ln_g: Floats  # of those levels, with the desired frequencies taken out
     histogram: Ints
     crossed: bool
@@ -30,21 +34,26 @@ class _WindowReport(NamedTuple):
     epsilon_f: float
     passages: int
     swaps: Ints
-    best: tuple[int, Spins]
+    best: tuple[float, NDArray[Any]]
 
 
-def _report(ensemble: Ensemble, index: int) -> _WindowReport | None:
+def _report(ensemble: Ensemble, index: int, columns: int | None) -> _WindowReport | None:
     """Collective over the window's hosts. The first of them returns the report."""
     window, start = ensemble.windows[index], ensemble.spans[index].start
-    parts = ensemble.teams[index].gather([(w.tallies, w.swaps) for w in ensemble.members(index)])
-    if not parts:
+    mine = [
+        (w.tallies.transitions, w.tallies.moments[:, :, :columns], w.swaps, w.best())
+        for w in ensemble.members(index)
+    ]
+    if not (parts := ensemble.teams[index].gather(mine)):
         return None
-    tallies, swaps = zip(*(pair for part in parts for pair in part), strict=True)
-    best = min(tallies, key=lambda tally: tally.best_level[0])
+    transitions, moments, swaps, bests = zip(
+        *(item for part in parts for item in part), strict=True
+    )
     visited, expected = np.flatnonzero(window.visits), window.shares.expected
     return _WindowReport(
         window=index,
-        transitions=sum((tally.transitions for tally in tallies[1:]), tallies[0].transitions),
+        transitions=reduce(add, transitions),
+        moments=reduce(add, moments),
         occupied=window.occupied,
         levels=start + visited,
         ln_g=window.ln_g[visited] + np.log(expected[visited]),  # Liang's eq. 8
@@ -54,107 +63,123 @@ def _report(ensemble: Ensemble, index: int) -> _WindowReport | None:
         gain=window.gain.at(ensemble.ticks * ensemble.sampler.lanes),
         epsilon_f=float(np.abs(epsilon_f(window.histogram, expected)).max()),
         passages=int(window.progress["passages"]),
-        swaps=np.sum(swaps, axis=0),
-        best=(start + int(best.best_level[0]), best.best_state),
+        swaps=reduce(add, swaps),
+        best=min(bests, key=lambda best: best[0]),
     )
 
 
-def survey(ensemble: Ensemble) -> Findings | None:
-    """Collective. The findings on rank 0, and None elsewhere."""
-    mine = [report for index in ensemble.windows if (report := _report(ensemble, index))]
+def survey(ensemble: Ensemble, observables: bool) -> Findings | None:
+    """Collective. The findings on rank 0, and None elsewhere. A check needs no observables."""
+    columns = None if observables else 0
+    mine = [report for index in ensemble.windows if (report := _report(ensemble, index, columns))]
     reports = [report for part in ensemble.ranks.gather(mine) for report in part]
     return _findings(ensemble, sorted(reports, key=lambda r: r.window)) if reports else None
 
 
-def _anchor(model: SpinModel, whole: bool, lowest: int) -> tuple[str, float]:
-    if whole:
-        return "total", model.ln_total
-    if lowest == 0 and model.ln_ground is not None:
-        return "ground-state", model.ln_ground
+def _pooled(spans: list[range], parts: list[NDArray[Any]]) -> NDArray[Any]:
+    """The sum over windows of arrays [group, level, ...], from the first window's first level."""
+    first, example = spans[0].start, parts[0]
+    if len(parts) == 1:
+        return example
+    total = np.zeros((len(example), spans[-1].stop - first, *example.shape[2:]), example.dtype)
+    for span, part in zip(spans, parts, strict=True):
+        total[:, span.start - first : span.stop - first] += part
+    return total
+
+
+def _anchor(ensemble: Ensemble, occupied: Ints, shown: Ints) -> tuple[str, float]:
+    sampler, grid = ensemble.sampler, ensemble.plan.grid
+    if grid.outer.reported == grid.outer.found and grid.is_wanted(occupied).all():
+        return ("unit-sum", 0.0) if sampler.ln_total is None else ("total", sampler.ln_total)
+    if 0 in shown[:1] and sampler.ln_ground is not None:
+        return "ground-state", sampler.ln_ground
     return "lowest-level", 0.0
 
 
-def _anchored(ln_g: Floats, anchor: str, value: float) -> Floats:
-    """Shift each curve along the last axis."""
-    if anchor != "total":
-        return ln_g - ln_g[..., :1] + value
-    ln_g = ln_g - np.fmax.reduce(ln_g, axis=-1, keepdims=True)
-    total: Floats = np.nansum(np.exp(np.maximum(ln_g, -100)), axis=-1, keepdims=True)
-    return ln_g - np.log(total) + value
-
-
-def _rms(values: Floats) -> float:
-    return float(np.sqrt(np.mean(values**2))) if len(values) else np.inf
+def _values(axis: Axis, bins: Ints, observables: dict[str, Observable]) -> Floats:
+    """The mean value measured in each bin. An exact level keeps its own, free of rounding."""
+    centres = axis.centres[bins]
+    if axis.name not in observables:
+        return centres
+    means = observables[axis.name].mean
+    return np.where(np.abs(means - centres) > 1e-6 * np.diff(axis.centres).min(), means, centres)
 
 
 def _findings(ensemble: Ensemble, reports: list[_WindowReport]) -> Findings:
-    model, spans = ensemble.sampler.model, ensemble.spans
-    reach, first, size = model.rule.reach, spans[0].start, spans[-1].stop - spans[0].start
-    groups = np.zeros((GROUPS, size, 2 * reach + 1))
-    occupied, histogram = np.zeros(size, bool), np.zeros(size, np.int64)
-    for span, report in zip(spans, reports, strict=True):
-        here = slice(span.start - first, span.stop - first)
-        groups[:, here] += report.transitions
-        occupied[here] |= report.occupied
-        histogram[report.levels - first] += report.histogram
-    counts = groups.sum(axis=0)
-    ln_g, replicas = solve_ln_g(groups)
+    sampler, grid, spans = ensemble.sampler, ensemble.plan.grid, ensemble.spans
+    groups = _pooled(spans, [report.transitions for report in reports])
+    (occupied,) = _pooled(spans, [report.occupied[None] for report in reports])
+    counts, first, middle = groups.sum(axis=0), spans[0].start, len(grid.jumps) // 2
+    ln_g, replicas = solve_ln_g(groups, grid.jumps)
+    wanted = grid.is_wanted(first + np.arange(len(counts)))
+    shown = np.flatnonzero(wanted & (counts[:, middle] > 0))
+    levels, bins = first + shown, grid.bins(first + shown)
 
-    wanted, grid = wanted_levels(ensemble.plan.job, model), first + np.arange(size)
-    in_range = (grid >= wanted.start) & (grid < wanted.stop)
-    shown = np.flatnonzero(in_range & (counts[:, reach] > 0))
-    sampled = grid[occupied]
-    whole = wanted.start <= min(sampled[0], ensemble.plan.found[0])
-    whole &= wanted.stop > max(sampled[-1], ensemble.plan.found[-1])
-    anchor = _anchor(model, whole, first + shown[0] if len(shown) else -1)
-    shown_replicas = _anchored(replicas[:, shown], *anchor) if len(shown) else replicas[:, shown]
-    error = np.hypot(jackknife_error(shown_replicas), SOLVER_ERROR)
-    witnesses = np.count_nonzero(groups[:, :, reach] >= 0.5, axis=0)
-    labels = pieces(counts)[shown]
-    breaks = model.energy(grid[shown][labels != labels[:1]])
-    if len(breaks):
-        error[:] = np.inf
-
-    windows = _windows(ensemble, reports, replicas)
-    problems = _problems(windows, witnesses[in_range & occupied], breaks)
-    own = join_curves(((r.levels - first, r.ln_g) for r in reports), size)
-    ln_g, own = ln_g[shown], own[shown]
-    transitions = counts[shown] / (counts[shown, reach, None] * model.sites * (model.states - 1))
-    transitions[:, reach] += 1 - transitions.sum(axis=1)
-    estimate = Estimate(
-        energy=model.energy(grid[shown]),
-        ln_g=_anchored(ln_g, *anchor) if len(shown) else ln_g,
-        ln_g_error=error,
-        replicas=shown_replicas,
-        method_ln_g=_anchored(own, *anchor) if np.isfinite(own).any() else own,
-        histogram=histogram[shown],
-        transitions=transitions,
-        energy_jumps=model.spacing * np.arange(-reach, reach + 1.0),
-        anchor=anchor[0],
-        error=_rms(error),
-        converged=not problems,
-        problems="\n".join(problems),
+    anchor, value = _anchor(ensemble, first + np.flatnonzero(occupied), levels)
+    own = join_curves(((r.levels - first, r.ln_g) for r in reports), len(counts))
+    by_sum = anchor in ("total", "unit-sum")
+    ln_g, own, shown_replicas = (
+        anchored(c[..., shown], by_sum, value) for c in (ln_g, own, replicas)
     )
+    error = np.hypot(jackknife_error(shown_replicas), SOLVER_ERROR)
+    labels = pieces(counts, grid.jumps)[shown]
+    if len(breaks := grid.label(levels[labels != labels[:1]])):
+        error[:] = np.inf
+    windows = _windows(ensemble, reports, replicas)
+    witnesses = np.count_nonzero(groups[:, :, middle] >= 0.5, axis=0)
+    problems = _problems(windows, witnesses[wanted & occupied], breaks)
+
+    moments = _pooled(spans, [report.moments for report in reports])[:, shown]
+    observables = {
+        name: Observable(*level_means(moments[:, :, 0], moments[:, :, column]))
+        for column, name in zip(range(1, moments.shape[2]), sampler.observables, strict=False)
+    }
+    values = {a.name: _values(a, b, observables) for a, b in zip(grid.axes, bins, strict=True)}
+    if "energy" not in values:
+        values["energy"] = observables["energy"].mean if observables else np.zeros(0)
+    edges = np.array([[a.edges[b], a.edges[b + 1]] for a, b in zip(grid.axes, bins, strict=True)])
+    low, high = edges[0] if len(edges) == 1 else edges.transpose(1, 2, 0)
+    transitions = counts[shown] / (counts[shown, middle, None] * sampler.proposals)
+    transitions[:, middle] += 1 - transitions.sum(axis=1)
     window_levels = WindowLevels(
         window=np.concatenate([np.full(len(r.levels), r.window) for r in reports]),
-        energy=model.energy(np.concatenate([r.levels for r in reports])),
+        level=np.concatenate([r.levels for r in reports]),
         ln_g=np.concatenate([r.ln_g for r in reports]),
         histogram=np.concatenate([r.histogram for r in reports]),
     )
-    level, state = min((r.best for r in reports), key=lambda best: best[0])
-    best = Best(float(model.energy(level)), model.labelled(state))
-    return Findings(estimate, windows, window_levels, best)
+    histogram = np.zeros(len(counts), np.int64)
+    np.add.at(histogram, window_levels.level - first, window_levels.histogram)
+    estimate = Estimate(
+        energy=values.pop("energy"),
+        order=next(iter(values.values()), np.zeros(0)),
+        ln_g=ln_g,
+        ln_g_error=error,
+        replicas=shown_replicas,
+        method_ln_g=own,
+        histogram=histogram[shown],
+        level=levels,
+        bin_low=low,
+        bin_high=high,
+        transitions=transitions,
+        jumps=grid.jumps,
+        anchor=anchor,
+        error=rms(error),
+        converged=not problems,
+        problems="\n".join(problems),
+    )
+    best = Best(*min((report.best for report in reports), key=lambda best: best[0]))
+    return Findings(estimate, observables, windows, window_levels, best)
 
 
 def _windows(ensemble: Ensemble, reports: list[_WindowReport], replicas: Floats) -> Windows:
     def local_error(report: _WindowReport) -> float:
         curves = replicas[:, report.levels - ensemble.spans[0].start]
-        return _rms(jackknife_error(curves - curves.mean(axis=1, keepdims=True)))
+        return rms(jackknife_error(curves - curves.mean(axis=1, keepdims=True)))
 
-    energy = ensemble.sampler.model.energy
+    label = ensemble.plan.grid.label
     return Windows(
-        energy_min=energy(np.array([r.levels[0] for r in reports])),
-        energy_max=energy(np.array([r.levels[-1] for r in reports])),
+        low=label(np.array([r.levels[0] for r in reports])),
+        high=label(np.array([r.levels[-1] for r in reports])),
         crossed=np.array([r.crossed for r in reports]),
         staged=np.array([r.staged for r in reports]),
         gain=np.array([r.gain for r in reports]),
@@ -172,7 +197,7 @@ def _problems(windows: Windows, witnesses: Ints, breaks: Floats) -> list[str]:
     """What is missing from the sample, the gravest first."""
     problems = []
     if len(breaks):
-        problems.append(f"the levels are not connected: no counted moves bridge E = {breaks[0]:g}")
+        problems.append(f"the levels are not connected: no counted moves bridge {breaks[0]:g}")
     if len(apart := np.flatnonzero(~(windows.exchange_rate[:-1] > 0))):
         problems.append(f"windows {apart[0]} and {apart[0] + 1} are not connected by any exchange")
     if not len(witnesses):

@@ -10,10 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from parflat.analysis.balance import guess_ln_g
+from parflat.analysis.balance import guess_from_neighbours, guess_ln_g
 from parflat.arrays import Flags, Floats
+from parflat.grid import Grid
 from parflat.methods.base import Gain, Method, best_kappa
-from parflat.sampling.kernels import Drive
+from parflat.sampling.tallies import Drive
 from parflat.sampling.walker import Sampler, Stretch
 
 LEAST_PASSAGES = 16  # learning needs one passage per lane, and at least this many
@@ -29,6 +30,11 @@ _PROGRESS = np.dtype(
 )
 
 
+def batch_ticks(method: Method, sampler: Sampler) -> int:
+    """The shortest batch. On the general kernel, one is made of a single lane's moves."""
+    return max((method.batch or 1) // (1 if sampler.per_move else sampler.lanes), 1)
+
+
 class News(NamedTuple):
     """What a walker tells the others in its window after a round."""
 
@@ -38,12 +44,11 @@ class News(NamedTuple):
 
 class Window:
     def __init__(
-        self, sampler: Sampler, method: Method, seeded: bool, walkers: int, position: Floats
+        self, sampler: Sampler, method: Method, seeded: bool, walkers: int, grid: Grid, span: range
     ) -> None:
-        """`position` places each of the window's levels in the whole range, from 0 to 1."""
         self.sampler, self.method, self.seeded = sampler, method, seeded
-        self.walkers, self.position = walkers, position
-        size = len(position)
+        self.walkers, self.grid, self.position = walkers, grid, grid.position(span)
+        size = len(span)
         self.ln_g = np.zeros(size)
         self.occupied = np.zeros(size, bool)  # visited, or one move from a visited state
         self.visits = np.zeros(size, np.int64)  # since the start
@@ -64,7 +69,11 @@ class Window:
         """Derive what follows from the set of occupied levels."""
         occupied = self.occupied if self.occupied.any() else ~self.occupied
         self.shares = self.method.shares(occupied, self.position)
-        self.lowest, self.highest = map(int, np.flatnonzero(occupied)[[0, -1]])
+        row = self.grid.row  # any level of the outermost rows counts as an end
+        first, last = (np.flatnonzero(occupied)[[0, -1]] // row).tolist()
+        self.lowest, self.highest = (first + 1) * row - 1, last * row
+        if first == last:
+            self.lowest, self.highest = np.flatnonzero(occupied)[[0, -1]].tolist()
 
     @property
     def learning(self) -> bool:
@@ -78,11 +87,8 @@ class Window:
 
     def drive(self, start: int, ticks: int) -> Drive:
         gain, lanes = self.gain, self.sampler.lanes
-        if self.method.batch:
-            batch = self.method.batch // lanes
-        elif self.sampler.textbook:
-            batch = 1
-        else:
+        batch = batch_ticks(self.method, self.sampler)
+        if not (self.method.batch or self.sampler.per_move):
             drift = gain.at(start * lanes) * lanes / len(self.ln_g)
             batch = ticks if drift * ticks < DRIFT else max(int(DRIFT / drift), 1)
         return Drive(start, ticks, batch, *gain, self.shares.subtracted, self.lowest, self.highest)
@@ -118,7 +124,13 @@ class Window:
 
     def seed(self, counts: Floats) -> None:
         """Weigh the unsettled levels by the counts, so that a late find traps no lane."""
-        guess, settled = guess_ln_g(counts), np.flatnonzero(self._settled())
+        if self.grid.row > 1 or (self.sampler.per_move and not self.learning):
+            # Such levels have no smooth slope to follow.
+            self.ln_g[:] = guess_from_neighbours(
+                counts, self.grid.jumps, self.ln_g, self._settled()
+            )
+            return
+        guess, settled = guess_ln_g(counts, self.grid.jumps), np.flatnonzero(self._settled())
         levels, expected = np.arange(len(guess)), self.shares.expected
         guess -= np.log(np.interp(levels, levels[expected > 0], expected[expected > 0]))
         if len(settled):
@@ -131,19 +143,30 @@ class Window:
     def review_stage(self, ticks: int) -> None:
         """End the stage of constant gain, if it is complete after `ticks`."""
         stage_gain = float(self.progress["stage_gain"])
+        if stages := self.method.stages:
+            if stages.end_after(ticks - 1) != ticks:
+                return
+            if not (self.learning and self.seeded):
+                self.ln_g += self.method.correction(self.stage_visits)
         # Lanes start spread over the window, so visits prove nothing until they have crossed it.
-        if stage_gain and self.progress["passages"] >= self.sampler.lanes * self.walkers:
-            visits = self.stage_visits[self.occupied]
-            following = self.method.next_stage(stage_gain, visits, self._one_over_t(ticks))
-            if following is not None:
-                self.progress["stage_gain"] = following
-                self.stage_visits[:] = 0
+        elif self.progress["passages"] < self.sampler.lanes * self.walkers or not stage_gain:
+            return
+        visits = self.stage_visits[self.occupied]
+        following = stage_gain and self.method.next_stage(
+            stage_gain, visits, self._one_over_t(ticks)
+        )
+        if following is not None:
+            self.progress["stage_gain"] = following
+            self.stage_visits[:] = 0
 
     def is_crossed(self, ticks: int) -> bool:
         """Lanes cross the whole window, and the weights change by less than 1 while they do."""
         lanes = max(self.sampler.lanes * self.walkers, LEAST_PASSAGES)
         growth = self.gain.at(ticks * self.sampler.lanes) / self._one_over_t(ticks)
-        enough = self.progress["passages"] >= lanes * max(growth, 1)
+        enough = self.progress["passages"] >= lanes * max(
+            growth, ticks / self.method.memory(ticks), 1
+        )
+        enough |= self.lowest == self.highest  # a single level has no way across
         return bool(enough and self.visits[self.occupied].all())
 
     def end_learning(self, ticks: int) -> None:
@@ -151,4 +174,5 @@ class Window:
         self.histogram[:] = 0
         if self.seeded:
             self.progress["stage_gain"] = self.method.seeded_stage(self._one_over_t(ticks))
-            self.stage_visits[:] = 0
+            if self.method.stages is None:
+                self.stage_visits[:] = 0

@@ -2,30 +2,30 @@
 
 import numpy as np
 import pytest
-from truth import assert_exact_within_errors, ising, potts, runs
+from truth import assert_exact_within_errors, ising, potts, runs, sampler_for
 
 from parflat import launch
+from parflat.methods.base import Stages
 from parflat.methods.contour import Contour, epsilon_f
+from parflat.methods.multicanonical import Multicanonical
 from parflat.methods.wang_landau import WangLandau
-from parflat.models import spins
-from parflat.models.lattice import Lattice
-from parflat.sampling.pilot import enter, find_extremes
-from parflat.sampling.walker import Sampler, Stretch, Walker
+from parflat.sampling.vector.sampler import VectorSampler
+from parflat.sampling.walker import Landmark, Stretch
 from parflat.window import News, Window
 
 
 def start(method, lanes):
-    sampler = Sampler(spins.ising(Lattice((4, 4), (True, True)), 1), lanes, lanes == 1)
-    random = np.random.default_rng(1)
-    walker = Walker(sampler, range(17), random)
-    enter(walker, *find_extremes(sampler, random))
-    return walker, Window(sampler, method, False, 1, np.linspace(0, 1, 17))
+    sampler, random = sampler_for(ising(4, 4), {"method.lanes": lanes}), np.random.default_rng(1)
+    grid, landmarks = sampler.explore(random)
+    walker = sampler.walker(grid, grid.outer.found, random)
+    walker.enter(landmarks)
+    return walker, Window(sampler, method, False, 1, grid, grid.outer.found)
 
 
 @pytest.mark.parametrize("lanes", [1, 64])
 def test_cmc_follows_liangs_equations_3_and_5(lanes):
     kappa, size = 5, 128
-    walker, window = start(Contour(kappa, size, lanes, (3.0, 1.0)), lanes)
+    walker, window = start(Contour(kappa, lanes, (3.0, 1.0), size), lanes)
     pi = np.linspace(3, 1, 17) / 34
     ln_g, ticks = np.zeros(17), size // lanes
     for t in range(20):
@@ -33,7 +33,7 @@ def test_cmc_follows_liangs_equations_3_and_5(lanes):
         delta = kappa / max(kappa, t)
         ln_g = ln_g + delta * (stretch.histogram / size - pi)
         np.testing.assert_allclose(stretch.ln_g, ln_g, atol=1e-12)
-    whole, window = start(Contour(kappa, size, lanes, (3.0, 1.0)), lanes)
+    whole, window = start(Contour(kappa, lanes, (3.0, 1.0), size), lanes)
     at_once = whole.advance(np.zeros(17), window.drive(0, 20 * ticks))
     np.testing.assert_allclose(at_once.ln_g, ln_g, atol=1e-9)
 
@@ -48,7 +48,7 @@ def test_textbook_wang_landau_adds_ln_f_at_every_move():
 
 def test_empty_subregions_share_their_frequency_out_as_in_equation_8():
     occupied = np.array([True, False, True, True])
-    shares = Contour(None, None, 64, (4.0, 3.0, 2.0, 1.0)).shares(occupied, np.linspace(0, 1, 4))
+    shares = Contour(None, 64, (4.0, 3.0, 2.0, 1.0)).shares(occupied, np.linspace(0, 1, 4))
     np.testing.assert_allclose(shares.expected, [0.5, 0, 0.3, 0.2])
     np.testing.assert_allclose(
         epsilon_f(np.array([55, 0, 27, 18]), shares.expected), [0.1, 0, -0.1, -0.1]
@@ -64,6 +64,25 @@ def test_the_histogram_follows_the_desired_frequencies():
         result.dos.histogram / result.dos.histogram.sum(), expected, rtol=0.05
     )
     assert result.windows.epsilon_f[0] < 0.05  # Liang's bound for a converged run
+
+
+def test_multicanonical_follows_equation_9():
+    walker, window = start(Multicanonical(0.1, Stages(50, 2.0)), 64)
+    expected = np.zeros(17)
+    for begin, end in ((0, 50), (50, 150), (150, 350)):
+        assert window.method.stages.end_after(begin) == end
+        stretch = walker.advance(window.ln_g, window.drive(begin, end - begin))
+        window.merge([News(stretch, walker.proposed)])
+        window.review_stage(end)
+        expected += np.log(stretch.histogram + 0.1)
+        assert np.ptp(window.ln_g - expected) < 1e-12
+
+
+def test_frequencies_that_favour_low_energies_are_removed_from_the_result():
+    settings = {"method.name": "cmc", "method.frequencies": [30, 3, 1], "method.lanes": 1}
+    results = runs(ising(5, 5), settings, seeds=3)
+    assert results[0].dos.histogram[0] > 10 * results[0].dos.histogram[-1]
+    assert_exact_within_errors(ising(5, 5), results)
 
 
 def test_an_empty_histogram_is_not_flat():
@@ -116,10 +135,9 @@ def test_a_level_found_late_is_absorbed(seeded, monkeypatch):
 
 def test_levels_beyond_the_pilots_range_are_found(monkeypatch):
     def short_sighted(sampler, random):
-        low, _ = find_extremes(sampler, random)
-        state = (np.arange(25) < 10).astype(np.uint8)
-        return low, low._replace(level=sampler.model.level(state), state=state)
+        states = np.zeros(25, np.uint8), (np.arange(25) < 10).astype(np.uint8)
+        return [Landmark(sampler.engine.model.energy(state), state) for state in states]
 
-    monkeypatch.setattr(launch, "find_extremes", short_sighted)
+    monkeypatch.setattr(VectorSampler, "_extremes", short_sighted)
     results = runs(ising(5, 5), {"parallel.windows": 3}, seeds=2)
     assert_exact_within_errors(ising(5, 5), results)

@@ -6,13 +6,10 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from truth import energies
+from truth import energies, sampler_for
 
 import parflat
-from parflat.plan import build_model
-from parflat.sampling.kernels import Drive
-from parflat.sampling.pilot import enter, find_extremes
-from parflat.sampling.walker import Sampler, Walker
+from parflat.sampling.tallies import Drive
 
 # Each kind is compiled once; the sides are free.
 KINDS = [
@@ -34,11 +31,11 @@ def models(draw):
 
 
 def walker_for(spec, seed, window=None):
-    model = build_model(parflat.read_job({"model": spec}))
-    sampler, random = Sampler(model, 64, False), np.random.default_rng(seed)
-    walker = Walker(sampler, window or range(model.levels), random)
-    enter(walker, *find_extremes(sampler, random))
-    return model, walker
+    sampler, random = sampler_for(spec), np.random.default_rng(seed)
+    grid, landmarks = sampler.explore(random)
+    walker = sampler.walker(grid, window or grid.outer.allowed, random)
+    walker.enter(landmarks)
+    return sampler.engine.model, walker
 
 
 def lane_energies(spec, walker):
@@ -49,10 +46,12 @@ def lane_energies(spec, walker):
 @given(models(), st.integers(0, 1000))
 def test_tracked_energy_equals_recomputed_energy(spec, seed):
     model, walker = walker_for(spec, seed)
-    size = model.levels
+    size = model.ladder.levels
     ln_g = np.random.default_rng(seed).normal(size=size)
     walker.advance(ln_g, Drive(0, 20, 3, 0.1, math.inf, np.zeros(size), 0, size))
-    np.testing.assert_array_equal(model.energy(walker.lanes.levels), lane_energies(spec, walker))
+    np.testing.assert_array_equal(
+        model.ladder.energy(walker.lanes.levels), lane_energies(spec, walker)
+    )
     assert walker.lanes.spins[:-1].max() < model.states
 
 
@@ -60,13 +59,13 @@ def test_tracked_energy_equals_recomputed_energy(spec, seed):
 @given(models(), st.integers(0, 1000))
 def test_the_census_counts_every_possible_move(spec, seed):
     model, walker = walker_for(spec, seed)
-    lane, reach = seed % 32, model.rule.reach
-    expected = np.zeros((model.levels, 2 * reach + 1))
+    lane, reach = seed % 32, model.ladder.rule.jumps[-1]
+    expected = np.zeros((model.ladder.levels, 2 * reach + 1))
     for member in (lane, lane + 32):  # the two lanes of one group
         state, level = walker.lanes.spins[:-1, member].astype(int), walker.lanes.levels[member]
         changes = np.eye(model.sites, dtype=int) * np.arange(1, model.states)[:, None, None]
         moved = energies(spec, ((state + changes) % model.states).reshape(-1, *spec["shape"]))
-        jumps = np.rint((moved - model.energy(level)) / model.spacing).astype(int)
+        jumps = np.rint((moved - model.ladder.energy(level)) / model.ladder.spacing).astype(int)
         np.add.at(expected[level], reach + jumps[jumps != 0], 1)
         expected[level, reach] += 1
     np.testing.assert_array_equal(walker.tallies.transitions[lane], expected)
@@ -78,12 +77,12 @@ def test_lanes_enter_any_narrow_window_of_a_frustrated_lattice(first):
     model, walker = walker_for(spec, 0, range(first, first + 5))
     assert set(walker.lanes.levels) <= set(range(5))
     np.testing.assert_array_equal(
-        model.energy(first + walker.lanes.levels), lane_energies(spec, walker)
+        model.ladder.energy(first + walker.lanes.levels), lane_energies(spec, walker)
     )
 
 
 def test_an_unreachable_window_is_an_error():
-    with pytest.raises(RuntimeError, match="no state was found"):
+    with pytest.raises(parflat.InputError, match="no state was found"):
         walker_for({"name": "ising", "shape": [3, 3]}, 0, range(8, 10))
 
 

@@ -38,7 +38,7 @@ def test_the_tests_that_run_on_every_rank(ranks):
     command = [sys.executable, "-m", "mpi4py", "-m", "pytest", "--only-mpi", "-xq", str(tests)]
     done = execute([*launcher(ranks), *command, "-p", "no:cacheprovider"])
     assert done.returncode == 0, done.stdout + done.stderr
-    assert done.stdout.count("10 passed") == ranks
+    assert done.stdout.count("11 passed") == ranks
 
 
 @pytest.mark.parametrize("ranks", [1, 3])

@@ -30,6 +30,7 @@ def output(mpi, tmp_path):
     [
         {"parallel.windows": 1},
         {"parallel.windows": 4},
+        {"parallel.windows": 2, "parallel.walkers_per_window": 2, "method.name": "multicanonical"},
         {"parallel.windows": 1, "parallel.walkers_per_window": 3},
         {"parallel.windows": 3, "parallel.walkers_per_window": 2, "method.name": "cmc"},
         {"parallel.windows": 2, "parallel.walkers_per_window": 3, "method.seed_weights": False},

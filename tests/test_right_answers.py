@@ -16,10 +16,10 @@ from truth import (
     runs,
 )
 
-from parflat import plan
 from parflat.ensemble import Ensemble
 from parflat.models.rules import Recolour
 from parflat.models.spins import SpinModel
+from parflat.sampling.vector.sampler import VectorSampler
 
 METHODS = ["wang-landau", "cmc"]
 TABLES = [ising(4, 4), ising(5, 5), ising(3, 3, 3), potts(3, 4, 4), potts(10, 3, 3), ising(16, 16)]
@@ -141,6 +141,10 @@ def test_the_methods_own_ln_g_converges(settings):
         {"method.site_order": "random"},
         {"method.schedule": "halving"},
         {"method.schedule": "halving", "method.seed_weights": False, **split(2, 2)},
+        {"method.schedule": "stages"},
+        {"method.name": "multicanonical", **split(2, 2)},
+        {"method.name": "multicanonical", "method.seed_weights": False},
+        {"method.name": "multicanonical", "method.lanes": 1},
         {"parallel.overlap": 0.01, **split(5)},
         {"parallel.overlap": 0.9, **split(5)},
     ],
@@ -161,19 +165,19 @@ class OneWay(Recolour):
 
 
 def one_way_moves(monkeypatch):
-    monkeypatch.setattr(SpinModel, "rule", property(lambda model: OneWay(4, 1, 3)))
+    monkeypatch.setattr(SpinModel, "_rule", lambda model: (OneWay(4, 1, 3), 1.0))
     return potts(3, 4, 4), {}
 
 
 def no_margin(monkeypatch):
-    monkeypatch.setattr(plan, "sampled_levels", plan.wanted_levels)
+    monkeypatch.setattr(VectorSampler, "_margin", lambda sampler: 0)
     monkeypatch.setattr(Ensemble, "enter", enter_from_the_ground)
     return ising(3, 5), {"energy.max": -18}
 
 
-def enter_from_the_ground(ensemble, low, high):
+def enter_from_the_ground(ensemble, landmarks):
     for walker in ensemble.walkers.values():
-        walker.place(slice(None), low.state, low.level)
+        walker.place(slice(None), landmarks[0].state, 0)
 
 
 @pytest.mark.parametrize("fault", [one_way_moves, no_margin])

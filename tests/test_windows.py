@@ -6,6 +6,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
+from parflat.analysis import balance
 from parflat.analysis.balance import guess_ln_g, pieces, solve_ln_g
 from parflat.analysis.join import join_curves
 from parflat.parallel.layout import Layout, default_split, place_windows
@@ -79,6 +80,9 @@ def test_the_default_split_fits_the_levels_and_uses_the_ranks(ranks, levels):
     assert ranks - walkers < windows * walkers <= ranks
 
 
+JUMPS = np.arange(-3, 4)
+
+
 def exact_counts(ln_g, random, reach=3):
     """Counts that obey detailed balance exactly, with uneven sampling and an empty level 1."""
     counts = np.zeros((len(ln_g), 2 * reach + 1))
@@ -91,20 +95,21 @@ def exact_counts(ln_g, random, reach=3):
     return counts
 
 
-@given(st.integers(3, 200), st.integers(0, 100))
-def test_exact_counts_give_the_exact_ln_g(size, seed):
+@given(st.integers(3, 200), st.integers(0, 100), st.booleans())
+def test_exact_counts_give_the_exact_ln_g(monkeypatch, size, seed, banded):
+    monkeypatch.setattr(balance, "WIDEST_BAND", 128 * banded)
     random = np.random.default_rng(seed)
     ln_g = random.normal(size=size).cumsum()
     counts = exact_counts(ln_g, random)
-    solved, replicas = solve_ln_g(np.stack([counts / 4] * 4))
+    solved, replicas = solve_ln_g(np.stack([counts / 4] * 4), JUMPS)
     assert np.ptp(np.delete(solved - ln_g, 1)) < 1e-3
     np.testing.assert_allclose(replicas, np.tile(solved, (4, 1)), atol=1e-9)
-    assert len(set(np.delete(pieces(counts), 1))) == 1
+    assert len(set(np.delete(pieces(counts, JUMPS), 1))) == 1
 
 
 def test_a_guess_draws_lanes_into_unexplored_levels():
     ln_g = 0.2 * np.arange(60.0)
     counts = exact_counts(ln_g, np.random.default_rng(0))
     counts[:20] = counts[40:] = 0
-    excess = guess_ln_g(counts) - ln_g
+    excess = guess_ln_g(counts, JUMPS) - ln_g
     assert np.all(np.diff(excess[:20]) > 0) and np.all(np.diff(excess[40:]) < 0)

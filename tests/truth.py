@@ -8,6 +8,8 @@ from scipy import stats
 
 import parflat
 from parflat import exact
+from parflat.models.catalogue import build_model
+from parflat.plan import build_sampler, resolve
 
 FALSE_ALARM = 1e-4  # the chance that a correct sampler fails one comparison
 GROUPS = 32
@@ -67,6 +69,12 @@ def counts(model):
     return dict(zip(dos.energy.tolist(), dos.count, strict=True))
 
 
+def sampler_for(model, settings=None):
+    job = parflat.read_job({"seed": 0, "model": model}, settings)
+    built = build_model(job.model)
+    return build_sampler(resolve(job, built, None), built)
+
+
 def runs(model, settings, seeds):
     """Runs of at most 5e9 steps, so that one that cannot converge fails instead of hanging."""
     stop = {} if "stop.steps" in settings else {"error": 0.01, "steps": 5e9}
@@ -92,12 +100,22 @@ def rms(values):
     return math.sqrt(np.mean(np.square(values)))
 
 
+def assert_close(values, errors, exact):
+    """The mean of values[run, level] is within its own error bars of `exact` at every level."""
+    deviation = np.mean(values, axis=0) - exact
+    error = np.sqrt(np.sum(np.square(errors), axis=0)) / len(values)
+    error = np.hypot(error, 1e-8 * (1 + np.abs(exact)))  # rounding, where nothing scatters
+    limit = stats.t.isf(FALSE_ALARM / (2 * len(error)), (GROUPS - 1) * len(values))
+    assert np.abs(deviation / error).max() < limit, "off by more than its error bars"
+
+
+def assert_converged_to(results, ln_g):
+    offset = ln_g[0] if results[0].dos.anchor == "lowest-level" else 0
+    assert_close([r.ln_g for r in results], [r.ln_g_error for r in results], ln_g - offset)
+
+
 def assert_exact_within_errors(model, results):
-    """The mean over the runs is within its own error bars of the exact ln g at every level."""
-    deviation = deviations(model, results).mean(axis=0)
-    error = np.sqrt(sum(result.ln_g_error**2 for result in results)) / len(results)
-    limit = stats.t.isf(FALSE_ALARM / (2 * len(error)), (GROUPS - 1) * len(results))
-    assert np.abs(deviation / error).max() < limit, "ln g is off by more than its error bars"
+    assert_close(deviations(model, results), [result.ln_g_error for result in results], 0)
 
 
 def assert_same_run(one, other):
@@ -105,3 +123,5 @@ def assert_same_run(one, other):
     assert one.job.physics() == other.job.physics()
     for part in ("estimate", "windows", "window_levels", "history", "best"):
         np.testing.assert_equal(vars(getattr(one, part)), vars(getattr(other, part)))
+    for name, observable in one.observables.items():
+        np.testing.assert_equal(vars(observable), vars(other.observables[name]))

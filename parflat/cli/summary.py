@@ -2,6 +2,7 @@
 
 import math
 import textwrap
+from pathlib import Path
 
 import numpy as np
 
@@ -11,8 +12,10 @@ from parflat.job import Job
 from parflat.result import Result
 
 EXACT_SITES = 64 * 64  # beyond this, the exact counts take more than a few seconds
+_NAMES = {"xy": "XY", "cmc": "CMC", "multicanonical": "multicanonical"}
 _ANCHORS = {
     "total": "normalised to the total number of states",
+    "unit-sum": "normalised to a sum of 1",
     "ground-state": "anchored at the known count of ground states",
     "lowest-level": "relative to its lowest level",
 }
@@ -20,25 +23,29 @@ _ANCHORS = {
 
 def headline(job: Job, ranks: int) -> str:
     model, method, parallel = job.model, job.method, job.parallel
-    name = "Ising" if model.q is None else f"Potts q = {model.q}"
-    traits = [f"{name} {'×'.join(map(str, model.shape))}"]
-    traits += [f"J = {model.J:g}"] if model.J != 1 else []
+    name = Path(model.file).name if model.file else _NAMES.get(model.name)
+    traits = [f"{name or model.name.title()} {'×'.join(map(str, model.shape or ()))}".strip()]
+    traits += [Path(model.couplings).name] if model.couplings else []
+    shown = [key for key in model.given() if key in ("q", "J", "h", "D", "temperature")]
+    traits += [f"{key} = {getattr(model, key):g}" for key in shown]
+    traits += [model.lattice] if model.lattice != "cubic" else []
     traits += ["/".join(model.boundary)] if "open" in model.boundary else []
-    traits.append("CMC" if method.name == "cmc" else f"Wang-Landau ({method.schedule})")
+    traits += [f"in {'energy and ' * job.order.joint}{job.order.name}"] if job.order.name else []
+    traits.append(_NAMES.get(method.name) or f"Wang-Landau ({method.schedule})")
     walkers = counted(parallel.walkers_per_window or 1, "walker")
     return (
         f"{', '.join(traits)}: {counted(parallel.windows or 1, 'window')} × {walkers} × "
-        f"{counted(method.lanes, 'lane')} on {counted(ranks, 'rank')}, seed {job.seed}"
+        f"{counted(method.lanes or 1, 'lane')} on {counted(ranks, 'rank')}, seed {job.seed}"
     )
 
 
 def print_windows(result: Result) -> None:
     windows = result.windows
-    ends = zip(windows.energy_min, windows.energy_max, strict=True)
+    ends = zip(windows.low, windows.high, strict=True)
     print_table(
         {
             "window": range(len(windows.crossed)),
-            "energies": [f"{low:g} to {high:g}" for low, high in ends],
+            "range": [f"{low:g} to {high:g}" for low, high in ends],
             "phase": phases(result),
             "coverage": [f"{math.floor(1000 * c) / 10:g}%" for c in windows.coverage],
             "error": [f"{error:.2g}" for error in windows.error],
@@ -68,14 +75,17 @@ def print_verdict(result: Result) -> None:
 
 def print_exact_error(result: Result) -> None:
     """Compare a converged run with the exact counts, where those are known and quick."""
-    model = result.job.model
-    solved = model.name == "ising" and len(model.shape) <= 2 and "open" not in model.boundary
-    if not (result.converged and solved and math.prod(model.shape) <= EXACT_SITES):
+    job, model, shape = result.job, result.job.model, result.job.model.shape or ()
+    plain = model.name == "ising" and set(model.given()) <= {"name", "shape", "J"}
+    solved = plain and len(shape) <= 2 and not (job.order.name or job.energy.is_binned)
+    if not (result.converged and solved and math.prod(shape) <= EXACT_SITES):
         return
     from parflat.exact import ising
 
-    exact = ising(model.shape, model.J)
+    exact = ising(shape, model.J)
     truth = np.interp(result.energy, exact.energy, exact.ln_g)
+    if job.energy.lowest_temperature and job.method.lanes == 1:
+        return  # the lowest bin is open, and holds many levels
     if result.estimate.anchor == "lowest-level":
         truth -= truth[0]
     print(f"RMS error against exact counts: {np.sqrt(np.mean((result.ln_g - truth) ** 2)):.2g}")

@@ -10,15 +10,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from parflat.arrays import Flags, Floats, Ints
-from parflat.methods.base import Gain, Shares, best_kappa, halve_when_covered
+from parflat.methods.base import Gain, Method, Shares, best_kappa
 
 
 @dataclass(frozen=True)
-class Contour:
+class Contour(Method):
     kappa: float | None  # None lowers κ in stages to the least value that converges as 1/t
-    batch: int | None  # None lets batches grow as the gain falls
     least_batch: int
     frequencies: tuple[float, ...]  # relative π at evenly spaced points of the range
+    batch: int | None = None  # None lets batches grow as the gain falls
 
     @property
     def _ceiling(self) -> float:
@@ -40,12 +40,6 @@ class Contour:
         if stage_gain:
             return Gain(stage_gain, math.inf)
         return Gain(self._ceiling, self.kappa or best_kappa(expected))
-
-    def next_stage(self, stage_gain: float, visits: Ints, one_over_t: float) -> float | None:
-        return halve_when_covered(stage_gain, visits, one_over_t)
-
-    def seeded_stage(self, one_over_t: float) -> float:
-        return 0.0
 
 
 def epsilon_f(histogram: Ints, expected: Floats) -> Floats:

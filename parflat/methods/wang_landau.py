@@ -6,20 +6,20 @@ The 1/t schedule is that of Belardinelli and Pereyra, Phys. Rev. E 75, 046701 (2
 import math
 from dataclasses import dataclass
 
-import numpy as np
-
-from parflat.arrays import Flags, Floats, Ints
-from parflat.methods.base import Gain, Shares, best_kappa, halve_when_covered
+from parflat.arrays import Floats, Ints
+from parflat.methods.base import Gain, Method, Stages, best_kappa
 
 
 @dataclass(frozen=True)
-class WangLandau:
-    flatness: float | None  # halve ln f for ever on this criterion, or None for the 1/t schedule
-    batch: None = None
-    first_gain: float = 1.0
+class WangLandau(Method):
+    """With `flatness` or `stages`, ln f is halved for ever. With neither, it ends up as 1/t."""
 
-    def shares(self, occupied: Flags, position: Floats) -> Shares:
-        return Shares(np.zeros(len(occupied)), occupied / np.count_nonzero(occupied))
+    flatness: float | None = None
+    stages: Stages | None = None
+
+    @property
+    def first_gain(self) -> float:
+        return 1.0
 
     def gain(self, stage_gain: float, expected: Floats) -> Gain:
         if stage_gain:
@@ -27,11 +27,11 @@ class WangLandau:
         return Gain(self.first_gain, best_kappa(expected))
 
     def next_stage(self, stage_gain: float, visits: Ints, one_over_t: float) -> float | None:
-        if self.flatness is None:
-            return halve_when_covered(stage_gain, visits, one_over_t)
-        if visits.min() <= self.flatness * visits.mean():
+        if not (self.flatness or self.stages):
+            return super().next_stage(stage_gain, visits, one_over_t)
+        if self.flatness and visits.min() <= self.flatness * visits.mean():
             return None
         return max(stage_gain / 2, 1e-300)  # 0 would mean that the stages are over
 
     def seeded_stage(self, one_over_t: float) -> float:
-        return 0.0 if self.flatness is None else one_over_t
+        return one_over_t if self.flatness or self.stages else 0.0

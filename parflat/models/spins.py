@@ -1,91 +1,129 @@
-"""Ising and Potts models. Their energies lie on a grid, and a level is an index into it."""
+"""Ising, Potts and Blume-Capel spins on a graph."""
 
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from parflat.arrays import Floats, Ints, Spins
-from parflat.models.lattice import Lattice
-from parflat.models.rules import VACANT, Flip, Recolour
+from parflat.grid import common_unit
+from parflat.models.graph import Graph
+from parflat.models.rules import Flip, Recolour, Rule, SpinOne
+
+MAX_DEGREE = 24  # the vector kernel unrolls over neighbours
+MAX_JUMP = 100  # and keeps jumps in bytes
 
 
-@dataclass(frozen=True)
+class Ladder(NamedTuple):
+    """Evenly spaced energies that include all of a model's. Some hold no state."""
+
+    rule: Rule
+    spacing: float
+    anchor: float  # the energy of the uniform state
+    below: int  # the levels under it
+    levels: int
+
+    def energy(self, level: Ints | int) -> Floats:
+        return self.anchor + self.spacing * (np.asarray(level) - self.below)
+
+    def level(self, energy: float) -> int:
+        return self.below + round((energy - self.anchor) / self.spacing)
+
+
+@dataclass(frozen=True, eq=False)
 class SpinModel:
-    """Each bond has one energy between like spins and another between unlike ones."""
+    """E = -J Σ w s s′ + D Σ s² - h Σ s, or for Potts spins -J Σ w δ(s, s′), for bond weights w."""
 
-    lattice: Lattice
-    like: float
-    unlike: float
-    labels: tuple[int, ...]  # the value that users see for each state of a spin
+    graph: Graph
+    labels: tuple[int, ...]  # the value s of each state of a spin
+    J: float
+    h: float = 0.0
+    D: float = 0.0
+    is_potts: bool = False
 
     @property
     def sites(self) -> int:
-        return self.lattice.sites
+        return self.graph.sites
 
     @property
     def states(self) -> int:
         return len(self.labels)
 
     @cached_property
-    def rule(self) -> Flip | Recolour:
-        sign = 1 if self.unlike > self.like else -1
-        if self.states == 2:
-            return Flip(self.lattice.degree, sign, self.lattice.has_surface)
-        return Recolour(self.lattice.degree, sign, self.states)
+    def pair(self) -> Floats:
+        """[state, state]: the energy of a bond of weight 1."""
+        return -self.J * (np.eye(self.states) if self.is_potts else np.outer(self.labels, self.labels))
+
+    @cached_property
+    def single(self) -> Floats:
+        """[state]: the energy of a site, with any bonds to itself."""
+        labels, own = np.array(self.labels), self.graph.self_bonds / self.sites
+        return self.D * labels**2 - self.h * labels + own * self.pair.diagonal()
+
+    def energy(self, state: Spins) -> float:
+        first, second = state[self.graph.bonds.T]
+        return float(
+            (self.graph.weights * self.pair[first, second]).sum() + self.single[state].sum()
+        )
 
     @property
-    def levels(self) -> int:
-        """The size of the grid. Some levels hold no state, and frustration empties an end."""
-        return self.lattice.bonds // self.rule.bonds_per_level + 1
-
-    @property
-    def spacing(self) -> float:
-        return abs(self.unlike - self.like) * self.rule.bonds_per_level
+    def typical_energy(self) -> float:
+        """The mean at infinite temperature."""
+        return self.graph.weights.sum() * self.pair.mean() + self.sites * self.single.mean()
 
     @property
     def ln_total(self) -> float:
-        """ln of the number of states."""
         return self.sites * math.log(self.states)
 
     @property
     def ln_ground(self) -> float | None:
-        """ln g of level 0, where symmetry alone gives it."""
-        return math.log(self.states) if self.rule.sign > 0 else None
-
-    @property
-    def typical_level(self) -> float:
-        """The mean level at infinite temperature."""
-        unlike = self.lattice.bonds * (1 - 1 / self.states) / self.rule.bonds_per_level
-        return unlike if self.rule.sign > 0 else self.levels - 1 - unlike
-
-    def energy(self, level: Ints | int) -> Floats:
-        steps = np.asarray(level if self.rule.sign > 0 else self.levels - 1 - level, float)
-        unlike = steps * self.rule.bonds_per_level
-        like = self.lattice.bonds + self.lattice.self_bonds - unlike
-        return like * self.like + unlike * self.unlike + 0.0  # + 0.0 turns -0.0 into 0.0
-
-    def level(self, state: Spins) -> int:
-        """The level of one configuration, counted afresh."""
-        near = np.append(state, np.uint8(VACANT))[self.lattice.neighbours]
-        unlike = self.lattice.bonds - int(np.count_nonzero(near == state[:, None])) // 2
-        steps = unlike // self.rule.bonds_per_level
-        return steps if self.rule.sign > 0 else self.levels - 1 - steps
+        """ln g of the lowest level of the ladder, where symmetry alone gives it."""
+        plain = self.is_potts or (self.states == 2 and not self.h)
+        return math.log(self.states) if plain and self.graph.is_lattice and self.J > 0 else None
 
     def ordered_states(self) -> list[Spins]:
         """Candidates for the two ends of the spectrum, which a search is slow to find."""
-        return [np.zeros(self.sites, np.uint8), self.lattice.checkerboard()]
+        last, staggered = self.states - 1, self.graph.staggered
+        uniform = [np.full(self.sites, state, np.uint8) for state in range(min(self.states, 3))]
+        return [*uniform, staggered * np.uint8(last)]
 
     def labelled(self, state: Spins) -> Ints:
-        return np.array(self.labels)[state].reshape(self.lattice.shape)
+        return np.array(self.labels)[state].reshape(self.graph.shape)
 
+    def _rule(self) -> tuple[Rule, float] | None:
+        weights, degrees = self.graph.weights, self.graph.degrees
+        degree, signed = int(degrees.max()), weights.min() < 0 < weights.max()
+        if np.ptp(np.abs(weights)) or degree > MAX_DEGREE or (signed and self.states > 2):
+            return None
+        coupling = self.J * float(weights.max())
+        if self.states == 2:
+            if signed and self.is_potts:
+                return None
+            paired = bool(degree % 2 == 0 and degrees.min() == degree)
+            terms = [coupling * (1 if self.is_potts else 2) * (1 + paired), 2 * self.h]
+        elif self.is_potts:
+            return Recolour(degree, 1 if coupling > 0 else -1, self.states), abs(coupling)
+        else:
+            terms = [coupling, float(self.single[0] + self.single[2]) / 2, self.h]
+        if (unit := common_unit(terms)) is None:
+            return None
+        steps = [round(term / unit) for term in terms]
+        if self.states == 2:
+            return Flip(degree, steps[0], steps[1], paired, bool(signed)), unit
+        return SpinOne(degree, *steps), unit
 
-def ising(lattice: Lattice, coupling: float) -> SpinModel:
-    """E = -J Σ s s′ with s = ±1."""
-    return SpinModel(lattice, -coupling, coupling, (1, -1))
-
-
-def potts(lattice: Lattice, coupling: float, q: int) -> SpinModel:
-    """E = -J Σ δ(s, s′) with s = 0 … q - 1."""
-    return SpinModel(lattice, -coupling, 0.0, tuple(range(q)))
+    @cached_property
+    def ladder(self) -> Ladder | None:
+        """None if the couplings have no common unit that the vector kernel can count in."""
+        found = self._rule()
+        if found is None or found[0].jumps[-1] > MAX_JUMP:
+            return None
+        rule, spacing = found
+        bonds = np.outer([self.pair.min(), self.pair.max()], self.graph.weights)
+        lowest = bonds.min(axis=0).sum() + self.sites * self.single.min()
+        highest = bonds.max(axis=0).sum() + self.sites * self.single.max()
+        anchor = self.energy(np.zeros(self.sites, np.uint8))
+        below, above = (int(gap / spacing + 1e-3) for gap in (anchor - lowest, highest - anchor))
+        return Ladder(rule, spacing, anchor, below, below + above + 1)

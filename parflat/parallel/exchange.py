@@ -3,11 +3,12 @@
 A lane swaps only with the same lane of its partner, so groups of lanes stay independent.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from parflat.arrays import Floats, Ints, Spins
+from parflat.arrays import Floats, Ints
 from parflat.sampling.walker import Walker
 
 
@@ -16,7 +17,7 @@ class Offer(NamedTuple):
 
     levels: Ints
     ln_g: Floats  # over the shared levels
-    spins: Spins
+    configurations: NDArray[Any]
 
 
 def _shared(window: range, other: range) -> slice:
@@ -25,8 +26,8 @@ def _shared(window: range, other: range) -> slice:
 
 def offer(walker: Walker, ln_g: Floats, other: range) -> Offer:
     shared = _shared(walker.window, other)
-    levels = walker.lanes.levels.astype(np.int64) - shared.start
-    return Offer(levels, ln_g[shared], walker.lanes.spins.copy())
+    levels = walker.levels.astype(np.int64) - shared.start
+    return Offer(levels, ln_g[shared], walker.configurations())
 
 
 def settle(
@@ -40,7 +41,6 @@ def settle(
     possible = (here == mine.levels) & (there == theirs.levels)
     ln_ratio = (mine.ln_g[here] - mine.ln_g[there]) + (theirs.ln_g[there] - theirs.ln_g[here])
     accepted = possible & (random.standard_exponential(len(here)) > -ln_ratio)
-    spins = walker.lanes.spins
-    spins ^= (spins ^ theirs.spins) * accepted.view(np.uint8)  # far faster than a masked copy
-    walker.lanes.levels[accepted] = there[accepted] + _shared(walker.window, other).start
+    walker.adopt(theirs.configurations, accepted)
+    walker.levels[accepted] = there[accepted] + _shared(walker.window, other).start
     return int(np.count_nonzero(accepted))

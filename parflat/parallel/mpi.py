@@ -84,10 +84,10 @@ class MpiRanks(Ranks):
         if failures:
             raise OSError(errno.EIO, failures[0].strip())
 
-    def abort(self, message: str) -> None:
+    def abort(self, message: str, status: int = 1) -> None:
         print(message, file=sys.stderr, flush=True)
         time.sleep(0.1)  # the launcher drops output that it has not yet forwarded
-        self._comm.Abort(1)
+        self._comm.Abort(status)
 
     def close(self) -> None:
         for team in self._teams:

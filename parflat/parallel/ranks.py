@@ -48,7 +48,7 @@ class Ranks:
             file.flush()
             os.fsync(file.fileno())
 
-    def abort(self, message: str) -> None:
+    def abort(self, message: str, status: int = 1) -> None:
         """End all ranks, if there are others that would otherwise wait for ever."""
 
     def close(self) -> None:
@@ -61,12 +61,13 @@ class Ranks:
             raise outcome
         return cast(T, outcome)
 
-    def on_all(self, task: Callable[[], object]) -> None:
+    def on_all(self, task: Callable[[], T]) -> T:
         """Run `task` everywhere. All ranks raise the first `ParflatError` of any."""
         outcome = _attempt(task)
         failures = self.gather(outcome if isinstance(outcome, ParflatError) else None)
         if failure := self.broadcast(next(filter(None, failures), None)):
             raise failure
+        return cast(T, outcome)
 
 
 def _attempt(task: Callable[[], T]) -> T | ParflatError:

@@ -14,6 +14,7 @@ class Purpose(IntEnum):
     PILOT = 0
     WALKER = 1
     EXCHANGE = 2
+    AUDIT = 3
 
 
 def generator(seed: int, purpose: Purpose, *indices: int) -> np.random.Generator:

@@ -1,50 +1,21 @@
-"""A walker: lanes of configurations inside one window, and what they have seen."""
+"""What a kernel offers to the rest of the package: a sampler, and the walkers that it makes."""
 
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, NamedTuple
+from abc import ABC, abstractmethod
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from parflat.arrays import Flags, Floats, Ints, Spins
-from parflat.models.rules import VACANT
-from parflat.models.spins import SpinModel
-from parflat.sampling.kernels import Drive, Kernels, Lanes, Sites, Tallies, compile_kernels
-
-GROUPS = 32  # independent sets of transition counts, whose scatter gives the error bars
+from parflat.arrays import Flags, Floats, Ints, Levels
+from parflat.grid import Grid
+from parflat.sampling.tallies import Drive, Tallies
 
 
-@dataclass(frozen=True)
-class Sampler:
-    """A model with the way it is walked."""
+class Landmark(NamedTuple):
+    """A state that the pilot found, from which lanes can set out."""
 
-    model: SpinModel
-    lanes: int
-    random_order: bool
-
-    @property
-    def textbook(self) -> bool:
-        return self.lanes == 1 and self.random_order
-
-    @property
-    def tick_moves(self) -> int:
-        """Trial moves per tick, over all lanes."""
-        return 1 if self.textbook else self.lanes * self.model.sites
-
-    @property
-    def sweep_ticks(self) -> int:
-        return self.model.sites if self.textbook else 1
-
-    @cached_property
-    def sites(self) -> Sites:
-        # One sublattice after the other, so that no move waits for the spin stored by the last.
-        order = np.argsort(self.model.lattice.checkerboard(), kind="stable").astype(np.uint32)
-        return Sites(self.model.lattice.neighbours, order, self.random_order)
-
-    @cached_property
-    def kernels(self) -> Kernels:
-        return compile_kernels(self.model.rule, self.lanes, self.textbook)
+    value: float  # along the first axis
+    state: NDArray[Any]
 
 
 class Stretch(NamedTuple):
@@ -55,66 +26,89 @@ class Stretch(NamedTuple):
     passages: int
 
 
-def _aligned_spins(rows: int, lanes: int) -> Spins:
-    """Rows that start on cache lines; a load that straddles two costs double."""
-    raw = np.full(rows * lanes + 64, VACANT, np.uint8)
-    start = -raw.ctypes.data % 64
-    return raw[start : start + rows * lanes].reshape(rows, lanes)
+class Sampler(Protocol):
+    """A model with the way it is walked."""
+
+    lanes: int
+    per_move: bool  # a tick is a single move, not a sweep
+    sweep_ticks: int
+    tick_moves: int  # over all lanes
+    move_cost: int  # a cautious estimate, in moves of the vector kernel
+    proposals: int  # moves counted for each configuration sampled
+    state_bytes: int
+    observables: tuple[str, ...]
+    fingerprint: str  # changes with anything about the model that the job does not spell out
+    ln_total: float | None  # ln Σ ψ over all states
+    ln_ground: float | None  # ln g of level 0
+
+    def prepare(self, thorough: bool = False) -> None:
+        """Compile the kernels or load them, and check the model."""
+
+    def explore(self, random: np.random.Generator) -> tuple[Grid, list[Landmark]]:
+        """The pilot: find the range, and divide it into bins."""
+
+    def walker(self, grid: Grid, window: range, random: np.random.Generator) -> "Walker":
+        """A walker whose lanes are still to be filled, by `enter` or from a checkpoint."""
 
 
-class Walker:
+class Walker(ABC):
+    """Lanes of configurations inside one window, and what they have seen."""
+
+    lanes: Any  # a named tuple of arrays
+    levels: Levels  # [lane], from the window's first
+
     def __init__(
-        self, sampler: Sampler, window: range, random: np.random.Generator, groups: int = GROUPS
+        self, window: range, shape: tuple[int, int, int], padding: int, state: NDArray[Any]
     ) -> None:
-        """A walker whose lanes are still to be filled, by `place` or from a checkpoint."""
-        sites, reach, lanes = sampler.model.sites, sampler.model.rule.reach, sampler.lanes
-        self.sampler, self.window = sampler, window
-        self.lanes = Lanes(
-            spins=_aligned_spins(sites + 1, lanes),
-            levels=np.zeros(lanes, np.int32),
-            streams=random.integers(2**32, size=(4, lanes), dtype=np.uint32),
-            shared_stream=random.integers(2**64, size=4, dtype=np.uint64),
-            last_end=np.zeros(lanes, np.int8),
-        )
+        """`shape` gives the numbers of groups, of jumps and of observables."""
+        groups, jumps, observables = shape
+        self.window, self._padding = window, padding
         self.tallies = Tallies(
-            transitions=np.zeros((groups, len(window), 2 * reach + 1)),
-            proposed=np.zeros(len(window) + 2 * reach, bool),
-            best_level=np.array([len(window)]),
-            best_state=np.zeros(sites, np.uint8),
+            transitions=np.zeros((groups, len(window), jumps)),
+            moments=np.zeros((groups, len(window), 1 + observables)),
+            proposed=np.zeros(len(window) + 2 * padding, bool),
+            best=np.array([np.inf]),
+            best_state=np.zeros_like(state),
         )
         self.swaps = np.zeros(2, np.int64)  # accepted and tried, with the window above
+
+    @abstractmethod
+    def enter(self, landmarks: list[Landmark]) -> None:
+        """Spread the lanes over the window."""
+
+    @abstractmethod
+    def _walk(self, drive: Drive, ln_g: Floats, histogram: Ints) -> int:
+        """Update `ln_g` and `histogram` in place, and return the number of passages."""
+
+    @abstractmethod
+    def configurations(self) -> NDArray[Any]:
+        """A copy of the lanes' states, for a partner to `adopt`."""
+
+    @abstractmethod
+    def adopt(self, configurations: NDArray[Any], lanes: Flags) -> None: ...
+
+    @abstractmethod
+    def best(self) -> tuple[float, NDArray[Any]]:
+        """The lowest energy sampled, and its state as users see it."""
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         """The whole state, as views that a checkpoint reads or fills."""
         return self.lanes._asdict() | self.tallies._asdict() | {"swaps": self.swaps}
 
-    def place(self, lane: int | slice, state: Spins, level: int) -> None:
-        self.lanes.spins[:-1].T[lane] = state
-        self.lanes.levels[lane] = level - self.window.start
-
     @property
     def proposed(self) -> Flags:
         """The levels of the window that some move from a sampled state leads to."""
-        reach = self.sampler.model.rule.reach
-        return self.tallies.proposed[reach:-reach]
+        return self.tallies.proposed[self._padding : self._padding + len(self.window)]
 
     def counts(self) -> Floats:
         """The transition counts of all groups together."""
-        total: Floats = self.tallies.transitions.sum(axis=0)
-        return total
-
-    def observe(self) -> None:
-        """Count the moves open to each lane, without making any."""
-        sampler, columns = self.sampler, self.tallies.transitions.shape[2]
-        moves = np.zeros((columns, sampler.lanes), np.uint32)
-        sampler.kernels.record(self.lanes, self.tallies, sampler.sites.neighbours, moves, 0)
+        return self.tallies.transitions.sum(axis=0)
 
     def fade(self, factor: float) -> None:
-        np.multiply(self.tallies.transitions, factor, out=self.tallies.transitions)
+        for sums in (self.tallies.transitions, self.tallies.moments):
+            sums *= factor
 
     def advance(self, ln_g: Floats, drive: Drive) -> Stretch:
         """Walk one round, starting from the weights exp(-ln_g)."""
         ln_g, histogram = ln_g.copy(), np.zeros(len(ln_g), np.int64)
-        walk = self.sampler.kernels.walk
-        passages = walk(self.lanes, self.tallies, self.sampler.sites, drive, ln_g, histogram)
-        return Stretch(ln_g, histogram, passages)
+        return Stretch(ln_g, histogram, self._walk(drive, ln_g, histogram))

@@ -19,6 +19,7 @@ from numpy.typing import NDArray
 
 from parflat.arrays import Bytes, Floats, Ints
 from parflat.errors import ParflatError
+from parflat.grid import Axis, Grid
 from parflat.parallel.ranks import Ranks
 from parflat.result import Result
 from parflat.storage.lock import companion
@@ -34,8 +35,8 @@ class Bookmark:
 
     rounds: int
     ticks: int
-    found: Ints  # [2]: the start and stop of the pilot's levels
-    spans: Ints  # [window, 2]: those of each window
+    jumps: Ints
+    spans: Ints  # [window, 2]: the start and stop of each window's levels
     next_check: int  # the rest is the state of `Convergence`
     learned_at: int
     outline: Floats
@@ -59,13 +60,15 @@ def _crc(state: State) -> int:
     return crc
 
 
-def _lay_out(path: Path, result: Result, bookmark: Bookmark, index: _Index) -> int:
+def _lay_out(path: Path, result: Result, bookmark: Bookmark, grid: Grid, index: _Index) -> int:
     """Write all but the walkers, and return the offset at which they belong."""
     image = io.BytesIO()  # HDF5 does not recover from a failed write, so it never sees the disk
     with h5py.File(image, "w", libver=("v110", "v110")) as file:
         write_result(file, result)
         write_record(file, "checkpoint", bookmark)
         write_record(file, "checkpoint/index", index)
+        for number, axis in enumerate(grid.axes):
+            write_record(file, f"checkpoint/axes/{number}", axis)
         options = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
         options.set_alloc_time(h5py.h5d.ALLOC_TIME_EARLY)
         walkers = file.create_dataset(
@@ -86,7 +89,12 @@ def _commit(partial: Path, path: Path) -> None:
 
 
 def save(
-    path: Path, ranks: Ranks, result: Result | None, bookmark: Bookmark, states: Sequence[State]
+    path: Path,
+    ranks: Ranks,
+    result: Result | None,
+    bookmark: Bookmark,
+    grid: Grid,
+    states: Sequence[State],
 ) -> None:
     """Collective. Replace the file whole, or leave it as it was. Rank 0 gives the `result`."""
     partial = companion(path, "partial")
@@ -97,7 +105,7 @@ def save(
     def lay_out() -> list[int]:
         sizes, checksums = np.array([entry for mine in entries for entry in mine]).T
         index = _Index(np.cumsum([0, *sizes]), checksums, " ".join(states[0]))
-        start = _lay_out(partial, cast(Result, result), bookmark, index)
+        start = _lay_out(partial, cast(Result, result), bookmark, grid, index)
         first_walkers = np.cumsum([0, *map(len, entries)])
         return [start + int(offset) for offset in index.offsets[first_walkers]]
 
@@ -119,9 +127,11 @@ def save(
                 partial.unlink()
 
 
-def read_bookmark(path: Path) -> Bookmark:
+def read_bookmark(path: Path) -> tuple[Bookmark, Grid]:
     with opened(path) as file:
-        return read_record(file["checkpoint"], Bookmark)
+        bookmark = read_record(file["checkpoint"], Bookmark)
+        axes = tuple(read_record(axis, Axis) for axis in file["checkpoint/axes"].values())
+        return bookmark, Grid(axes, bookmark.jumps)
 
 
 def restore(path: Path, walkers: Sequence[int], states: Sequence[State]) -> None:

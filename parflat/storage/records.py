@@ -1,7 +1,6 @@
 """Dataclasses as HDF5 groups: arrays become datasets, and scalars attributes."""
 
 import zlib
-from dataclasses import fields
 from typing import Any, TypeVar
 
 import h5py
@@ -13,10 +12,13 @@ Record = TypeVar("Record")
 def write_record(parent: h5py.Group, name: str, record: Any, datasets: bool = False) -> None:
     """With `datasets`, scalars become datasets too."""
     group = parent.create_group(name)
-    for field in fields(record):
-        value = getattr(record, field.name)
-        (group if datasets or np.ndim(value) else group.attrs)[field.name] = value
-    group.attrs["crc32"] = checksum(vars(record))
+    values = {
+        name: np.array([value.start, value.stop]) if isinstance(value, range) else value
+        for name, value in vars(record).items()
+    }
+    for key, value in values.items():
+        (group if datasets or np.ndim(value) else group.attrs)[key] = value
+    group.attrs["crc32"] = checksum(values)
 
 
 def read_record(group: h5py.Group, kind: type[Record]) -> Record:
@@ -26,7 +28,8 @@ def read_record(group: h5py.Group, kind: type[Record]) -> Record:
     }
     if checksum(values) != group.attrs["crc32"]:
         raise ValueError(f"{group.name} fails its checksum")
-    return kind(**values)
+    spans = [name for name, hint in kind.__annotations__.items() if hint is range]
+    return kind(**values | {name: range(*values[name]) for name in spans})
 
 
 def plain(value: Any) -> Any:

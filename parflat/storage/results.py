@@ -12,11 +12,19 @@ import h5py
 
 from parflat.errors import InputError
 from parflat.job import Job
-from parflat.result import Best, Estimate, History, Result, WindowLevels, Windows
+from parflat.result import Best, Estimate, History, Observable, Result, WindowLevels, Windows
 from parflat.storage.records import checksum, plain, read_record, write_record
 
 FORMAT_VERSION = 1
-_SCALARS = ("status", "steps", "learning_steps", "seconds", "steps_per_second", "ranks")
+_SCALARS = (
+    "fingerprint",
+    "status",
+    "steps",
+    "learning_steps",
+    "seconds",
+    "steps_per_second",
+    "ranks",
+)
 _GROUPS = {"windows": Windows, "window_levels": WindowLevels, "history": History, "best": Best}
 
 
@@ -40,6 +48,9 @@ def write_result(file: h5py.File, result: Result) -> None:
     write_record(file, _estimate_group(result.status), result.estimate)
     for name in _GROUPS:
         write_record(file, name, getattr(result, name), datasets=name == "best")
+    observables = file.create_group("observables")
+    for name, observable in result.observables.items():
+        write_record(observables, name, observable)
 
 
 @contextmanager
@@ -80,5 +91,6 @@ def load(path: str | os.PathLike[str]) -> Result:
         return Result(
             **header,
             **{name: read_record(file[name], kind) for name, kind in _GROUPS.items()},
+            observables={n: read_record(g, Observable) for n, g in file["observables"].items()},
             estimate=read_record(file[_estimate_group(header["status"])], Estimate),
         )

@@ -10,12 +10,13 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from parflat.models.rules import Rule, jumps
+from parflat.models.rules import Rule
 from parflat.sampling.streams import sfc32
-from parflat.simd import Memory, Variable, Vector
+from parflat.simd import Memory, Variable, Vector, count
 
 # Lanes are accepted in independent chunks, so that one chunk's look-ups hide another's latency.
 CHUNK = 16
+NEGATIVE = 31  # the bit of a neighbour's number that marks a negative bond
 
 
 def _arrays(context: Any, builder: Any, signature: Any, values: Any) -> list[Any]:
@@ -31,8 +32,15 @@ def _arrays(context: Any, builder: Any, signature: Any, values: Any) -> list[Any
 def _surroundings(
     rule: Rule, lanes: int, spins: Memory, neighbours: Memory, site: Any
 ) -> tuple[Vector, list[Vector]]:
-    row = neighbours.after(site, rule.degree)
-    near = [spins.after(row.after(i).scalar(), lanes).load(lanes) for i in range(rule.degree)]
+    builder, row, near = spins.builder, neighbours.after(site, rule.degree), []
+    for place in range(rule.degree):
+        other = row.after(place).scalar()
+        if rule.signed:
+            spin = spins.after(builder.and_(other, other.type(2**NEGATIVE - 1)), lanes).load(lanes)
+            sign = (row.after(place).load(1) >> NEGATIVE).narrow(8)
+            near.append(spin ^ sign.pick([0] * lanes))
+        else:
+            near.append(spins.after(other, lanes).load(lanes))
     return spins.after(site, lanes).load(lanes), near
 
 
@@ -42,7 +50,7 @@ def sweep(rule: Rule, lanes: int) -> Callable[..., None]:
     Tries one move at each site of `order`. It is accepted in the lanes whose random word is
     below `thresholds[level, reach + jump]`.
     """
-    width, columns = min(lanes, CHUNK), 2 * rule.reach + 1
+    width, reach = min(lanes, CHUNK), rule.jumps[-1]
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         spins, neighbours, sites, order, draws, levels, streams, thresholds = _arrays(
@@ -61,7 +69,7 @@ def sweep(rule: Rule, lanes: int) -> Callable[..., None]:
                 chunks, current, states, parts, strict=True
             ):
                 step = step.widen(32, signed=True)
-                limit = thresholds.look_up(level.get() * columns + (step + rule.reach))
+                limit = thresholds.look_up(level.get() * (2 * reach + 1) + (step + reach))
                 accepted = sfc32(state).below(limit)
                 level.set(accepted.choose(level.get() + step, level.get()))
                 spins.after(site, lanes).after(start).store(accepted.choose(tried, old))
@@ -73,23 +81,59 @@ def sweep(rule: Rule, lanes: int) -> Callable[..., None]:
     return _intrinsic(emit)
 
 
-def census(rule: Rule, lanes: int) -> Callable[..., None]:
-    """`census(spins, neighbours, first, last, moves)`.
+def _sum_over_sites(
+    sums: Memory,
+    first: Any,
+    last: Any,
+    rows: list[int],
+    terms: Callable[[Any], list[Vector]],
+    lanes: int,
+) -> None:
+    """Add each of `terms(site)` to its row of `sums[row, lane]`. Bytes hold the running totals."""
+    totals = [Variable(sums.load(lanes).narrow(8).like(0)) for _ in rows]
+    with cgutils.for_range(sums.builder, last, start=first) as loop:
+        for running, term in zip(totals, terms(loop.index), strict=True):
+            running.set(running.get() + term)
+    for row, running in zip(rows, totals, strict=True):
+        home = sums.after(row, lanes)
+        home.store(home.load(lanes) + running.get().widen(32))
 
-    Adds to `moves[reach + jump, lane]` the possible moves at the sites from `first` to before
-    `last`. Bytes hold the running sums, so one call covers at most 255 // (states - 1) sites.
+
+def census(rule: Rule, lanes: int) -> Callable[..., None]:
+    """`census(spins, neighbours, first, last, moves)`, for at most 255 // (states - 1) sites.
+
+    Adds to `moves[column, lane]` the possible moves at the sites from `first` to before `last`.
     """
+    columns = [column for column, jump in enumerate(rule.jumps) if jump]
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         spins, neighbours, first, last, moves = _arrays(context, builder, signature, values)
-        sums = {jump: Variable(spins.load(lanes).like(0)) for jump in jumps(rule.reach)}
-        with cgutils.for_range(builder, last, start=first) as loop:
-            found = rule.census(*_surroundings(rule, lanes, spins, neighbours, loop.index))
-            for jump, running in sums.items():
-                running.set(running.get() + found[jump])
-        for jump, running in sums.items():
-            row = moves.after(rule.reach + jump, lanes)
-            row.store(row.load(lanes) + running.get().widen(32))
+
+        def terms(site: Any) -> list[Vector]:
+            found = rule.census(*_surroundings(rule, lanes, spins, neighbours, site))
+            return [found[rule.jumps[column]] for column in columns]
+
+        _sum_over_sites(moves, first, last, columns, terms, lanes)
+
+    return _intrinsic(emit)
+
+
+def populations(states: int, lanes: int) -> Callable[..., None]:
+    """`populations(spins, first, last, sums)`, for at most 255 sites.
+
+    Adds to `sums[state, lane]` the spins in each state but 0.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        spins, first, last, sums = _arrays(context, builder, signature, values)
+        for start in range(1, states, CHUNK):  # so many totals fit in registers
+            rows = list(range(start, min(start + CHUNK, states)))
+
+            def terms(site: Any, rows: list[int] = rows) -> list[Vector]:
+                spin = spins.after(site, lanes).load(lanes)
+                return [count([spin.equals(state)]) for state in rows]
+
+            _sum_over_sites(sums, first, last, rows, terms, lanes)
 
     return _intrinsic(emit)
 

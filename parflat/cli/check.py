@@ -1,0 +1,22 @@
+"""Check a job and its model, and show the bins and windows that a run would use."""
+
+import argparse
+
+from parflat.cli.options import add_job
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_job(parser)
+
+
+def execute(arguments: argparse.Namespace) -> None:
+    from parflat.cli.summary import headline
+    from parflat.runner import check
+
+    plan = check(arguments.job, dict(arguments.set))
+    print(headline(plan.job, 1))
+    for axis in plan.grid.axes:
+        bins = axis.reported
+        low, high = axis.centres[[bins[0], bins[-1]]]
+        print(f"{axis.name}: {len(bins)} bins from {low:g} to {high:g}")
+    print("No fault was found.")

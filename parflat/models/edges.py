@@ -1,0 +1,104 @@
+"""Graphs from text files with lines of `i j J`."""
+
+import csv
+import math
+import re
+from pathlib import Path
+
+import numpy as np
+
+from parflat.errors import InputError
+from parflat.job import MAX_SITES
+from parflat.models.graph import Graph
+
+MAX_BYTES = 2**28
+_WEIGHT_TITLES = {"w", "weight", "coupling", "jij", "j_ij", "value"}
+
+Row = tuple[int, list[str]]  # a line's number and its cells
+
+
+def _cells(line: str) -> list[str]:
+    line = re.split("#|%|//", line)[0].replace("−", "-").strip()
+    # Beside another separator a comma is a decimal mark, as in `1;2;0,5` or `1 2 0,5`.
+    if re.search(r"[;\t|]|^[^,]*\d\s+\d", line):
+        line = re.sub(r"[;\t|]", " ", re.sub(r"(?<=\d),(?=\d)", ".", line))
+    return [
+        word for cell in next(csv.reader([line]), []) for word in cell.replace('"', " ").split()
+    ]
+
+
+def _number(cell: str) -> float | None:
+    try:
+        return float(cell)
+    except ValueError:
+        return None
+
+
+def _weight_column(titles: list[str]) -> int:
+    named = [i for i, title in enumerate(titles) if title.lower() in _WEIGHT_TITLES]
+    if not named and {"j", "J"} <= set(titles):
+        named = [titles.index("J")]
+    return named[0] if len(titles) == 3 and named else 2
+
+
+def _rows(path: Path) -> list[Row]:
+    """The lines from the first one that holds only numbers, with the weight last."""
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise InputError(f"model.couplings: {path} is over {MAX_BYTES >> 20} MB")
+        lines = path.read_text(encoding="utf-8-sig").splitlines()
+    except OSError as error:
+        raise InputError(f"model.couplings: cannot read {path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise InputError(f"model.couplings: {path} is not UTF-8 text; save it as UTF-8") from None
+    rows = [(number, cells) for number, line in enumerate(lines, 1) if (cells := _cells(line))]
+    column = 2
+    for start, (_, cells) in enumerate(rows):
+        # A line that opens with two numbers is data, however wrong its rest may be.
+        if len(cells) > 1 and None not in map(_number, cells[:2]):
+            return [
+                (n, c[:column] + c[column + 1 :] + c[column : column + 1]) for n, c in rows[start:]
+            ]
+        column = _weight_column(cells)
+    raise InputError(f"model.couplings: {path} has no lines of the form `i j J`")
+
+
+def read_edges(path: Path) -> Graph:
+    """Sites count from 0 if any is numbered 0, else from 1. Gset's `sites bonds` may lead."""
+
+    def refuse(line: int, reason: str) -> InputError:
+        return InputError(f"model.couplings: {path}, line {line}: {reason}")
+
+    rows, declared = _rows(path), None
+    line, first = rows[0]
+    could_be_header = len(first) == 2 and len(rows) > 1
+    if could_be_header and (len(rows[1][1]) == 3 or _number(first[1]) == len(rows) - 1 > 1):
+        declared, rows = _number(first[0]), rows[1:]
+        if _number(first[1]) != len(rows):
+            raise refuse(line, f"the header says {first[1]} bonds, but {len(rows)} follow")
+    seen: dict[tuple[int, int], int] = {}
+    weights, width = [], 2 if len(rows[0][1]) == 2 else 3
+    for line, cells in rows:
+        numbers = [n for cell in cells if (n := _number(cell)) is not None and math.isfinite(n)]
+        if not len(numbers) == len(cells) == width:
+            raise refuse(line, f"expected {width} numbers, `i j J`, not `{' '.join(cells)[:40]}`")
+        if not all(n.is_integer() and 0 <= n <= MAX_SITES for n in numbers[:2]):
+            raise refuse(line, f"sites are whole numbers from 0 to {MAX_SITES:,}")
+        low, high = sorted(map(int, numbers[:2]))
+        if low == high:
+            raise refuse(line, f"site {low} is bonded to itself; for a field, set model.h")
+        if (earlier := seen.setdefault((low, high), line)) != line:
+            raise refuse(line, f"repeats the bond of line {earlier}; list each bond once")
+        weights.append(numbers[2] if width == 3 else 1.0)
+    bonds = np.array(list(seen))
+    bonds -= min(bonds.min(), 1)
+    sites = int(bonds.max()) + 1
+    if declared is not None and not sites <= declared <= MAX_SITES:
+        raise InputError(f"model.couplings: {path} declares {declared:g} sites but uses {sites}")
+    sites = int(declared or sites)
+    # A fixed order, so that the same graph gives the same run however its lines are arranged.
+    order = [bond for bond in np.lexsort(bonds.T[::-1]) if weights[bond]]
+    if not order:
+        raise InputError(f"model.couplings: every coupling in {path} is 0")
+    staggered = (np.arange(sites) % 2).astype(np.uint8)
+    return Graph((sites,), bonds[order], np.array(weights)[order], staggered)

@@ -1,0 +1,1 @@
+"""The vector kernel: discrete spins on a graph, with many lanes in lockstep."""

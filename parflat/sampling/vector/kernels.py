@@ -1,0 +1,201 @@
+"""The vector kernel's walk. The capitalised names are filled in by `compile_kernels`."""
+
+import math
+from collections.abc import Callable
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba import int8
+from numpy.typing import NDArray
+
+from parflat.arrays import Floats, Ints, Levels, Spins, Words
+from parflat.models.rules import Rule
+from parflat.sampling.compiler import inlined, specialise
+from parflat.sampling.streams import below
+from parflat.sampling.tallies import Drive, Tallies, end_touched, first_group, gain
+from parflat.sampling.vector import loops
+
+SWEEP: Any = None
+CENSUS: Any = None
+POPULATIONS: Any = None
+TRIAL: Any = None
+RECORD: Any = None
+MEASURE: Any = None
+JUMPS: Any = None
+LABELS: Any = None
+STATES = REACH = COLUMNS = 0
+IS_POTTS = False
+
+MAGNETIC = ("magnetisation", "magnetisation_2", "magnetisation_4", "abs_magnetisation")
+POTTS = ("order", "order_2", "order_4")
+
+# An ordered sweep is ergodic only if every move is sometimes refused. Where the weights are level
+# it would flip all spins and so change nothing; there it needs to be much lazier.
+LAZINESS, LEVEL_LAZINESS = 0.02, 0.4
+
+
+class Sites(NamedTuple):
+    neighbours: Words  # [site, degree]
+    order: Words  # [site]: the route of a sweep
+    shuffled: bool  # draw sites at random instead
+    measured: bool  # accumulate the observables
+
+
+class Lanes(NamedTuple):
+    """The configurations of a walker and their random streams."""
+
+    spins: Spins  # [site, lane], and one more row for the vacant site
+    levels: Levels  # [lane]
+    streams: Words  # [4, lane]
+    shared_stream: NDArray[np.uint64]  # [4]
+    last_end: NDArray[np.int8]  # [lane]: -1 or 1 for the end of the window last touched, or 0
+
+
+@inlined
+def _fill_thresholds(ln_g: Floats, jumps: Ints, thresholds: Words) -> None:
+    """Acceptance probabilities in units of 2^-32. Those of moves out of the window stay 0."""
+    reach = thresholds.shape[1] // 2
+    for level in range(len(ln_g)):
+        longest = min(reach, len(ln_g) - 1 - level)
+        evenness = math.exp(-8 * abs(ln_g[level + longest] - ln_g[level]))
+        easy = (1 - LAZINESS - LEVEL_LAZINESS * evenness) * 2.0**32
+        for jump in jumps[len(jumps) // 2 :]:
+            if jump > longest:
+                break
+            rise = ln_g[level + jump] - ln_g[level]
+            ratio = math.exp(-abs(rise))
+            thresholds[level, reach + jump] = easy * ratio if rise > 0 else easy
+            thresholds[level + jump, reach - jump] = easy if rise > 0 else easy * ratio
+
+
+def _record(lanes: Lanes, tallies: Tallies, neighbours: Words, moves: Words, tick: int) -> None:
+    """Add all the moves that each lane could make now to the transition counts."""
+    spins, levels = lanes.spins, lanes.levels
+    transitions, proposed = tallies.transitions, tallies.proposed
+    sites, stride = len(neighbours), 255 // (STATES - 1)
+    moves[:] = 0
+    for first in range(0, sites, stride):
+        CENSUS(spins, neighbours, first, min(first + stride, sites), moves)
+    offset = first_group(tick, len(levels), len(transitions))
+    for lane in range(len(levels)):
+        group, level = (offset + lane) & (len(transitions) - 1), levels[lane]
+        moves[COLUMNS // 2, lane] = 1
+        for column in range(COLUMNS):
+            transitions[group, level, column] += moves[column, lane]
+            proposed[REACH + level + JUMPS[column]] |= moves[column, lane] > 0
+        if level < tallies.best[0]:
+            tallies.best[0] = level
+            for site in range(sites):
+                tallies.best_state[site] = spins[site, lane]
+
+
+def _measure(spins: Spins, levels: Levels, moments: Floats, sums: Words, tick: int) -> None:
+    """Add each lane's order parameter and its powers to the moments."""
+    sites = len(spins) - 1
+    sums[:] = 0
+    for first in range(0, sites, 255):
+        POPULATIONS(spins, first, min(first + 255, sites), sums)
+    offset = first_group(tick, len(levels), len(moments))
+    for lane in range(len(levels)):
+        rest, most, value = sites, 0, 0.0
+        for state in range(1, STATES):
+            rest -= sums[state, lane]
+            most = max(most, sums[state, lane])
+            value += LABELS[state] * sums[state, lane]
+        value += LABELS[0] * rest
+        group, level = (offset + lane) & (len(moments) - 1), levels[lane]
+        if IS_POTTS:
+            value = (STATES * max(most, rest) / sites - 1) / (STATES - 1)
+        else:
+            moments[group, level, 4] += abs(value)
+        moments[group, level, 0] += 1
+        moments[group, level, 1] += value
+        moments[group, level, 2] += value**2
+        moments[group, level, 3] += value**4
+
+
+def _walk(
+    lanes: Lanes, tallies: Tallies, graph: Sites, drive: Drive, ln_g: Floats, histogram: Ints
+) -> int:
+    """Advance all lanes in lockstep, and return the number of passages."""
+    spins, levels, streams, shared, last_end = lanes
+    neighbours, order, shuffled = graph.neighbours, graph.order.copy(), graph.shuffled
+    sites, passages = len(order), 0
+    draws = np.zeros(sites, np.uint8)
+    thresholds = np.zeros((len(ln_g), 2 * REACH + 1), np.uint32)
+    moves = np.zeros((COLUMNS, len(levels)), np.uint32)
+    sums = np.zeros((STATES, len(levels)), np.uint32)
+    visits = np.zeros(len(ln_g), np.int64)
+    end = drive.start + drive.ticks
+    for first in range(drive.start, end, drive.batch):
+        last = min(first + drive.batch, end)
+        _fill_thresholds(ln_g, JUMPS, thresholds)
+        for tick in range(first, last):
+            if shuffled:
+                for site in range(sites):
+                    order[site] = below(shared, sites)
+            if STATES > 2:
+                for site in range(sites):
+                    draws[site] = below(shared, STATES)
+            SWEEP(spins, neighbours, sites, order, draws, levels, streams, thresholds)
+            RECORD(lanes, tallies, neighbours, moves, tick)
+            # Spins with many states take long to sort, and also change slowly.
+            if graph.measured and tick % (1 + STATES // 16) == 0:
+                MEASURE(spins, levels, tallies.moments, sums, tick)
+            for lane in range(len(levels)):
+                visits[levels[lane]] += 1
+                side = end_touched(levels[lane], last_end[lane], drive.lowest, drive.highest)
+                passages += side * last_end[lane] < 0
+                last_end[lane] = side
+        step, samples = gain(drive, first * len(levels)), (last - first) * len(levels)
+        for level in range(len(ln_g)):
+            ln_g[level] += step * (visits[level] - samples * drive.share[level])
+            histogram[level] += visits[level]
+            visits[level] = 0
+    return passages
+
+
+def _steer(
+    spins: Spins, neighbours: Words, stream: NDArray[np.uint64], gap: int, attempts: int
+) -> int:
+    """Move one lane by about `gap` levels, never away from that goal. Returns the gap left."""
+    move = np.zeros(2, np.uint8)
+    for _ in range(attempts):
+        if abs(gap) <= REACH:
+            break
+        site = below(stream, len(neighbours))
+        move[0] = below(stream, STATES)
+        TRIAL(spins, neighbours, site, move)
+        if abs(gap - int8(move[1])) <= abs(gap):
+            spins[site, 0] = move[0]
+            gap -= int8(move[1])
+    return gap
+
+
+class Kernels(NamedTuple):
+    walk: Callable[[Lanes, Tallies, Sites, Drive, Floats, Ints], int]
+    record: Callable[[Lanes, Tallies, Words, Words, int], None]
+    steer: Callable[[Spins, Words, NDArray[np.uint64], int, int], int]
+
+
+@cache
+def compile_kernels(rule: Rule, labels: tuple[int, ...], is_potts: bool, lanes: int) -> Kernels:
+    """The kernels for one model. Each is compiled, or loaded from disk, when first called."""
+    names: dict[str, Any] = {
+        "STATES": rule.states,
+        "REACH": rule.jumps[-1],
+        "JUMPS": np.array(rule.jumps),
+        "COLUMNS": len(rule.jumps),
+        "LABELS": np.array(labels, float),
+        "IS_POTTS": is_potts,
+        "SWEEP": loops.sweep(rule, lanes),
+        "CENSUS": loops.census(rule, lanes),
+        "POPULATIONS": loops.populations(rule.states, lanes),
+        "TRIAL": loops.trial(rule),
+    }
+    variant = repr((rule, labels, is_potts, lanes))
+    names["RECORD"] = specialise(_record, variant, names)
+    names["MEASURE"] = specialise(_measure, variant, names)
+    walk = specialise(_walk, variant, names)
+    return Kernels(walk, names["RECORD"], specialise(_steer, repr(rule), names))

@@ -1,0 +1,118 @@
+"""A spin model on the vector kernel, and the pilot that finds its range."""
+
+import hashlib
+import math
+
+import numpy as np
+
+from parflat.grid import Axis, Grid, intersect
+from parflat.job import Job
+from parflat.models.spins import Ladder, SpinModel
+from parflat.sampling.tallies import frozen
+from parflat.sampling.vector.kernels import MAGNETIC, POTTS, Sites, compile_kernels
+from parflat.sampling.vector.loops import NEGATIVE
+from parflat.sampling.vector.walker import Engine, VectorWalker
+from parflat.sampling.walker import Landmark
+
+TEMPERATURES = 12
+PILOT_MOVES = 3 * 10**8  # per end. A rough answer will do: the outer windows are open-ended.
+
+
+class VectorSampler:
+    per_move, sweep_ticks = False, 1
+
+    def __init__(self, model: SpinModel, ladder: Ladder, job: Job) -> None:
+        graph, rule = model.graph, ladder.rule
+        self.lanes, self._spec = job.method.lanes or 1, job.energy
+        self.tick_moves, self.move_cost = self.lanes * model.sites, max(64 // self.lanes, 1)
+        self.proposals, self.state_bytes = model.sites * (model.states - 1), model.sites
+        self.observables: tuple[str, ...] = POTTS if model.is_potts else MAGNETIC
+        self.ln_total: float | None = model.ln_total
+        self.ln_ground = model.ln_ground
+        data = b"" if graph.is_lattice else graph.bonds.tobytes() + graph.weights.tobytes()
+        self.fingerprint = hashlib.sha256(data).hexdigest()
+        neighbours = graph.neighbours
+        if rule.signed:
+            neighbours = (neighbours | (graph.neighbour_weights < 0) << NEGATIVE).astype(np.uint32)
+        # One sublattice after the other, so that no move waits for the spin stored by the last.
+        order = np.argsort(graph.staggered, kind="stable").astype(np.uint32)
+        sites = Sites(neighbours, order, job.method.site_order == "random", True)
+        kernels = compile_kernels(rule, model.labels, model.is_potts, self.lanes)
+        self.engine = Engine(model, ladder, kernels, sites, self.lanes, len(self.observables))
+
+    def walker(self, grid: Grid, window: range, random: np.random.Generator) -> VectorWalker:
+        return VectorWalker(self.engine, window, random)
+
+    def prepare(self, thorough: bool = False) -> None:
+        """Call each kernel with nothing to do."""
+        walker = VectorWalker(self.engine, range(1), np.random.default_rng(0), groups=1)
+        walker.place(slice(None), np.zeros(self.engine.model.sites, np.uint8), 0)
+        walker.advance(np.zeros(1), frozen(0, 1))
+        walker.observe()
+        spins, stream = np.zeros((2, 1), np.uint8), walker.lanes.shared_stream
+        self.engine.kernels.steer(spins, self.engine.sites.neighbours, stream, 0, 0)
+
+    def _cool(
+        self, start: Landmark, betas: list[float], random: np.random.Generator
+    ) -> list[Landmark]:
+        """The extreme lanes, after some sweeps at each inverse temperature."""
+        ladder = self.engine.ladder
+        walker = VectorWalker(self.engine, range(ladder.levels), random, groups=1)
+        walker.place(slice(None), start.state, ladder.level(start.value))
+        sweeps = int(np.clip(PILOT_MOVES // (TEMPERATURES * self.tick_moves), 1, 50))
+        found = []
+        for beta in betas:
+            ln_g = beta * ladder.spacing * np.arange(ladder.levels, dtype=float)
+            walker.advance(ln_g, frozen(sweeps, ladder.levels))
+            for lane in (walker.levels.argmin(), walker.levels.argmax()):
+                energy = float(ladder.energy(int(walker.levels[lane])))
+                found.append(Landmark(energy, walker.lanes.spins[:-1, lane].copy()))
+        return found
+
+    def _extremes(self, random: np.random.Generator) -> list[Landmark]:
+        model, ladder = self.engine.model, self.engine.ladder
+        found = [Landmark(model.energy(state), state) for state in model.ordered_states()]
+        betas = np.geomspace(1, 32, TEMPERATURES) / (ladder.spacing * ladder.rule.jumps[-1])
+        for side, bound in ((1, 0), (-1, ladder.levels - 1)):
+            best = min(found, key=lambda landmark: side * landmark.value)
+            if ladder.level(best.value) != bound:
+                found += self._cool(best, list(side * betas), random)
+        return [pick(found, key=lambda landmark: landmark.value) for pick in (min, max)]
+
+    def _wanted(self, lowest: Landmark, random: np.random.Generator) -> range:
+        ladder, spec = self.engine.ladder, self._spec
+        low = -math.inf if spec.min is None else spec.min
+        if spec.lowest_temperature is not None:
+            # Warming up errs on the low side. Twice the lanes' spread below them is about 10σ.
+            coldest, warmest = self._cool(lowest, [1 / spec.lowest_temperature] * 2, random)[-2:]
+            spread = max(warmest.value - coldest.value, ladder.spacing * ladder.rule.jumps[-1])
+            low = coldest.value - 2 * spread * (1 if self.lanes >= 16 else math.inf)
+        limits = np.array([low, math.inf if spec.max is None else spec.max])
+        first, last = np.clip((limits - ladder.energy(0)) / ladder.spacing, -1, ladder.levels)
+        wanted = range(math.ceil(first - 1e-6), math.floor(last + 1e-6) + 1)
+        return intersect(wanted, range(ladder.levels))
+
+    def _margin(self) -> int:
+        """Levels beyond a limit, through which the states that it cuts off stay connected."""
+        model, ladder = self.engine.model, self.engine.ladder
+        reach = ladder.rule.jumps[-1]
+        if self._spec.margin is None:
+            return math.ceil(reach * (2 + math.sqrt(model.sites) / 2))
+        return math.ceil(min(max(self._spec.margin / ladder.spacing, reach), ladder.levels))
+
+    def explore(self, random: np.random.Generator) -> tuple[Grid, list[Landmark]]:
+        ladder, (low, high) = self.engine.ladder, self._extremes(random)
+        wanted, margin = self._wanted(low, random), self._margin()
+        energies = ladder.energy(np.arange(ladder.levels + 1))
+        axis = Axis(
+            name="energy",
+            edges=energies - ladder.spacing / 2,
+            centres=energies[:-1],
+            found=range(ladder.level(low.value), ladder.level(high.value) + 1),
+            wanted=wanted,
+            allowed=intersect(
+                range(wanted.start - margin, wanted.stop + margin), range(ladder.levels)
+            ),
+            reach=ladder.rule.jumps[-1],
+        )
+        return Grid((axis,), np.array(ladder.rule.jumps)), [low, high]
