@@ -102,7 +102,7 @@ class Ensemble:
         sampler, batch = self.sampler, batch_ticks(self.method, self.sampler)
         shortest, longest = SHORTEST_ROUND // self.work(1), ROUND_SWEEPS * sampler.sweep_ticks
         if sampler.per_move:
-            shortest, longest = 16 * sampler.sweep_ticks, longest // sampler.lanes
+            shortest = 16 * sampler.sweep_ticks
         ticks = min(max(self.ticks // GROWTH, shortest), longest, LONGEST_ROUND // self.work(1))
         if self.method.stages:
             ticks = min(ticks, self.method.stages.end_after(self.ticks) - self.ticks)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from parflat.analysis.averages import anchored, level_means, rms
-from parflat.analysis.balance import SOLVER_ERROR, jackknife_error, pieces, solve_ln_g
+from parflat.analysis.balance import SOLVER_ERROR, jackknife_error, solve_ln_g
 from parflat.analysis.join import join_curves
 from parflat.arrays import Flags, Floats, Ints
 from parflat.ensemble import Ensemble
@@ -110,7 +110,7 @@ def _findings(ensemble: Ensemble, reports: list[_WindowReport]) -> Findings:
     groups = _pooled(spans, [report.transitions for report in reports])
     (occupied,) = _pooled(spans, [report.occupied[None] for report in reports])
     counts, first, middle = groups.sum(axis=0), spans[0].start, len(grid.jumps) // 2
-    ln_g, replicas = solve_ln_g(groups, grid.jumps)
+    ln_g, replicas, pieces = solve_ln_g(groups, grid.jumps)
     wanted = grid.is_wanted(first + np.arange(len(counts)))
     shown = np.flatnonzero(wanted & (counts[:, middle] > 0))
     levels, bins = first + shown, grid.bins(first + shown)
@@ -122,7 +122,7 @@ def _findings(ensemble: Ensemble, reports: list[_WindowReport]) -> Findings:
         anchored(c[..., shown], by_sum, value) for c in (ln_g, own, replicas)
     )
     error = np.hypot(jackknife_error(shown_replicas), SOLVER_ERROR)
-    labels = pieces(counts, grid.jumps)[shown]
+    labels = pieces[shown]
     if len(breaks := grid.label(levels[labels != labels[:1]])):
         error[:] = np.inf
     windows = _windows(ensemble, reports, replicas)

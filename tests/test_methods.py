@@ -15,7 +15,9 @@ from parflat.window import News, Window
 
 
 def start(method, lanes):
-    sampler, random = sampler_for(ising(4, 4), {"method.lanes": lanes}), np.random.default_rng(1)
+    name = "cmc" if isinstance(method, Contour) else "wang-landau"
+    sampler = sampler_for(ising(4, 4), {"method.lanes": lanes, "method.name": name})
+    random = np.random.default_rng(1)
     grid, landmarks = sampler.explore(random)
     walker = sampler.walker(grid, grid.outer.found, random)
     walker.enter(landmarks)
@@ -27,14 +29,15 @@ def test_cmc_follows_liangs_equations_3_and_5(lanes):
     kappa, size = 5, 128
     walker, window = start(Contour(kappa, lanes, (3.0, 1.0), size), lanes)
     pi = np.linspace(3, 1, 17) / 34
-    ln_g, ticks = np.zeros(17), size // lanes
+    ln_g = first = np.random.default_rng(0).normal(size=17)  # rounding would decide ties
+    ticks = size // lanes
     for t in range(20):
         stretch = walker.advance(ln_g, window.drive(t * ticks, ticks))
         delta = kappa / max(kappa, t)
         ln_g = ln_g + delta * (stretch.histogram / size - pi)
         np.testing.assert_allclose(stretch.ln_g, ln_g, atol=1e-12)
     whole, window = start(Contour(kappa, lanes, (3.0, 1.0), size), lanes)
-    at_once = whole.advance(np.zeros(17), window.drive(0, 20 * ticks))
+    at_once = whole.advance(first, window.drive(0, 20 * ticks))
     np.testing.assert_allclose(at_once.ln_g, ln_g, atol=1e-9)
 
 

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from parflat.analysis import balance
-from parflat.analysis.balance import guess_ln_g, pieces, solve_ln_g
+from parflat.analysis.balance import guess_ln_g, solve_ln_g
 from parflat.analysis.join import join_curves
 from parflat.parallel.layout import Layout, default_split, place_windows
 
@@ -101,10 +101,22 @@ def test_exact_counts_give_the_exact_ln_g(monkeypatch, size, seed, banded):
     random = np.random.default_rng(seed)
     ln_g = random.normal(size=size).cumsum()
     counts = exact_counts(ln_g, random)
-    solved, replicas = solve_ln_g(np.stack([counts / 4] * 4), JUMPS)
+    solved, replicas, pieces = solve_ln_g(np.stack([counts / 4] * 4), JUMPS)
     assert np.ptp(np.delete(solved - ln_g, 1)) < 1e-3
     np.testing.assert_allclose(replicas, np.tile(solved, (4, 1)), atol=1e-9)
-    assert len(set(np.delete(pieces(counts, JUMPS), 1))) == 1
+    assert len(set(np.delete(pieces, 1))) == 1
+
+
+def test_scarce_counts_bias_no_estimate():
+    """Long jumps down a steep ln g are seldom counted, and any that is looks far too likely."""
+    random, ln_g, jumps = np.random.default_rng(0), 0.5 * np.arange(60.0), np.arange(-30, 31)
+    expected = np.tile(5 * np.exp(np.minimum(0.5 * jumps, 0)), (32, 60, 1))
+    rises = []
+    for _ in range(40):
+        groups = random.poisson(expected).astype(float)
+        groups[:, :, 30] = 1000
+        rises.append(np.ptp(solve_ln_g(groups, jumps)[0]))
+    assert abs(np.mean(rises) - np.ptp(ln_g)) < 4 * np.std(rises) / 40**0.5
 
 
 def test_a_guess_draws_lanes_into_unexplored_levels():

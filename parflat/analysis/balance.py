@@ -5,14 +5,10 @@ configurations sampled at a level. The middle column counts those configurations
 depend on the walk's weights.
 """
 
-from typing import NamedTuple
-
 import numpy as np
-from scipy.linalg import solveh_banded
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
-from scipy.sparse.linalg import splu
+from scipy.special import expit
 
+from parflat.analysis.links import Links, connected, fit_levels, fit_steps
 from parflat.arrays import Flags, Floats, Ints
 
 SOLVER_ERROR = 1e-9  # what remains in ln g where the counts have no scatter
@@ -21,26 +17,21 @@ WIDEST_BAND = 128  # longer jumps, as between the rows of a joint grid, need a s
 PUSH = 0.3  # how much a guess favours each longest jump into unexplored levels, in ln g
 
 
-class Links(NamedTuple):
-    """The measurements of ln g[low + jump] - ln g[low]."""
-
-    column: int
-    jump: int
-    low: Ints
-    rise: Floats
-    weight: Floats  # the inverse variance, if counts were Poissonian
+def _columns(counts: Floats, jumps: Ints) -> list[tuple[int, int]]:
+    """The columns and the sizes of the jumps upwards."""
+    return [(c, jump) for c, jump in enumerate(jumps.tolist()) if 0 < jump < len(counts)]
 
 
 def _links(counts: Floats, jumps: Ints) -> list[Links]:
-    middle = len(jumps) // 2
-    samples, links = counts[:, middle], []
-    for column, jump in enumerate(jumps.tolist()):
-        if 0 < jump < len(counts):
-            up, down = counts[:-jump, column], counts[jump:, -1 - column]
-            low = np.flatnonzero((up > NOTHING) & (down > NOTHING))
-            up, down = up[low], down[low]
-            rise = np.log(up / samples[low] * (samples[low + jump] / down))
-            links.append(Links(column, jump, low, rise, 1 / (1 / up + 1 / down)))
+    """ln of the ratio of the two T, wherever both directions were counted."""
+    samples, links = counts[:, len(jumps) // 2], []
+    for column, jump in _columns(counts, jumps):
+        up, down = counts[:-jump, column], counts[jump:, -1 - column]
+        low = np.flatnonzero((up > NOTHING) & (down > NOTHING))
+        up, down = up[low], down[low]
+        rise = np.log(up / samples[low] * (samples[low + jump] / down))
+        weight = 1 / (1 / up + 1 / down)  # the inverse variance, if counts were Poissonian
+        links.append(Links(jump, low, weight, (weight * rise)[None]))
     return links
 
 
@@ -59,65 +50,13 @@ def _local_slopes(counts: Floats, jumps: Ints) -> Floats:
     return np.interp(np.arange(len(counts) - 1) + 0.5, measured, slope)
 
 
-def _fit_steps(links: list[Links], rises: list[Floats], prior: Floats, trust: float) -> Floats:
-    """Weighted least squares for ln g[set, level], from `rises[jump][set, link]`.
-
-    The unknowns are the steps between successive levels, which keeps the banded system well
-    conditioned. Steps that no link fixes take `prior[set, step]`, whose weight is `trust`.
-    """
-    band = np.zeros((max((link.jump for link in links), default=1), prior.shape[1]))
-    right = np.zeros_like(prior)
-    for (_, jump, low, _, weight), rise in zip(links, rises, strict=True):
-        pull = weight * rise
-        for first in range(jump if len(low) else 0):
-            right[:, low + first] += pull
-            band[: jump - first, low + first] += weight
-    stiffness = trust + 1e-10 * band[0]  # the share of the diagonal that survives rounding
-    band[0] += stiffness
-    steps = solveh_banded(band, (right + stiffness * prior).T, lower=True).T
-    return np.concatenate([np.zeros((len(steps), 1)), np.cumsum(steps, axis=1)], axis=1)
-
-
-def _ends(links: list[Links]) -> tuple[Ints, Ints]:
-    low = np.concatenate([np.zeros(0, int), *(link.low for link in links)])
-    return low, np.concatenate([low[:0], *(link.low + link.jump for link in links)])
-
-
-def _pieces(links: list[Links], size: int) -> Ints:
-    low, high = _ends(links)
-    graph = coo_array((np.ones(len(low)), (low, high)), shape=(size, size))
-    return connected_components(graph, directed=False)[1].astype(np.int64)
-
-
-def pieces(counts: Floats, jumps: Ints) -> Ints:
-    """A label for each level. Levels share one if measured transitions connect them."""
-    return _pieces(_links(counts, jumps), len(counts))
-
-
-def _fit_levels(links: list[Links], rises: list[Floats], size: int) -> Floats:
-    """The same fit for any pattern of jumps. Each connected piece gets a level of ln g = 0."""
-    (low, high), weight = _ends(links), np.concatenate([link.weight for link in links])
-    rows = np.tile(np.arange(len(low)), 2)
-    signs = np.repeat([-1.0, 1.0], len(low))
-    design = coo_array((signs, (rows, np.r_[low, high])), shape=(len(low), size)).tocsc()
-    free = np.delete(np.arange(size), np.unique(_pieces(links, size), return_index=True)[1])
-    ln_g, weighted = np.zeros((len(rises[0]), size)), design[:, free].T * weight
-    if len(free):
-        normal = (weighted @ design[:, free]).tocsc()
-        normal.setdiag(normal.diagonal() * (1 + 1e-15))  # rounding can erase a weak link
-        solver = splu(normal, permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0)
-        ln_g[:, free] = solver.solve(weighted @ np.concatenate(rises, axis=1).T).T
-    return ln_g
-
-
 def guess_ln_g(counts: Floats, jumps: Ints) -> Floats:
     """Weights for every level of a partly explored line, which draw lanes into the gaps."""
     fresh = counts[:, len(jumps) // 2] >= 0.5  # less is what remains of faded counts
     if not fresh.any() or len(counts) == 1:
         return np.zeros(len(counts))
     counts = counts * fresh[:, None]
-    links, slopes = _links(counts, jumps), _local_slopes(counts, jumps)
-    (ln_g,) = _fit_steps(links, [link.rise[None] for link in links], slopes[None], 0.1)
+    (ln_g,) = fit_steps(_links(counts, jumps), _local_slopes(counts, jumps)[None], 0.1)
     levels, seen = np.arange(len(counts)), np.flatnonzero(fresh)
     nearest = seen[np.rint(np.interp(levels, seen, np.arange(len(seen)))).astype(int)]
     return ln_g - PUSH / jumps[-1] * np.abs(levels - nearest)
@@ -140,34 +79,56 @@ def guess_from_neighbours(counts: Floats, jumps: Ints, ln_g: Floats, known: Flag
     return np.where(np.isfinite(guess), guess, ln_g)
 
 
-def solve_ln_g(groups: Floats, jumps: Ints) -> tuple[Floats, Floats]:
-    """ln g[level] from `groups[group, level, column]`, and its jackknife replicas[group, level].
+def _imbalance(
+    groups: Floats, counts: Floats, jumps: Ints, ln_g: Floats, labels: Ints
+) -> list[Links]:
+    """What `ln_g` leaves unexplained, then each of the `groups`' first-order part in that.
 
+    If a share p of the moves between two levels should go up, (1 - p) up - p down has a mean of 0
+    however few they are. The ln of a small count has no such property, which biases the first fit.
+    """
+    middle, links = len(jumps) // 2, []
+    samples = counts[:, middle]
+    for column, jump in _columns(counts, jumps):
+        up, down = counts[:-jump, column], counts[jump:, -1 - column]
+        low = np.flatnonzero((up + down > NOTHING) & (labels[:-jump] == labels[jump:]))
+        high, up, down = low + jump, up[low], down[low]
+        odds = ln_g[high] - ln_g[low] + np.log(samples[low] / samples[high])
+        p, q = expit(odds), expit(-odds)
+        excess_up = groups[:, low, column] - groups[:, low, middle] * (up / samples[low])
+        excess_down = groups[:, high, -1 - column] - groups[:, high, middle] * (
+            down / samples[high]
+        )
+        pull = np.vstack([q * up - p * down, q * excess_up - p * excess_down])
+        # The floor bounds Newton's step while the counts are still poor.
+        floor = np.abs(pull[0]) * (up * down > 0)
+        links.append(Links(jump, low, np.maximum((up + down) * p * q, floor), pull))
+    return links
+
+
+def solve_ln_g(groups: Floats, jumps: Ints) -> tuple[Floats, Floats, Ints]:
+    """ln g[level] from `groups[group, level, column]`; its jackknife replicas; and its pieces.
+
+    Levels are in one piece, and share a label, if moves counted both ways connect them.
     A replica leaves one group out, to first order. It is therefore finite even where one group
     holds all the counts of a link. Each curve has an arbitrary constant.
     """
-    counts = groups.sum(axis=0)
-    middle, links = len(jumps) // 2, _links(counts, jumps)
-
-    def excess(levels: Ints, column: int) -> Floats:
-        """Each group's first-order contribution to ln T."""
-        share = groups[:, levels, column] / counts[levels, column]
-        return share - groups[:, levels, middle] / counts[levels, middle]
-
-    scale = -len(groups) / (len(groups) - 1)
-    rises = [
-        np.vstack([rise, scale * (excess(low, column) - excess(low + jump, -1 - column))])
-        for column, jump, low, rise, _ in links
-    ]
+    counts, size = groups.sum(axis=0), groups.shape[1]
+    links = _links(counts, jumps)
+    labels = connected(links, size)
     if not links:
-        fitted = np.zeros((len(groups) + 1, len(counts)))
-    elif jumps[-1] > WIDEST_BAND:
-        fitted = _fit_levels(links, rises, len(counts))
-    else:
-        prior = np.zeros((len(groups) + 1, len(counts) - 1))
-        prior[0] = _local_slopes(counts, jumps)
-        fitted = _fit_steps(links, rises, prior, 1e-9)
-    return fitted[0], fitted[0] + fitted[1:]
+        return np.zeros(size), np.zeros((len(groups), size)), labels
+
+    def fit(links: list[Links], slopes: Floats | float = 0.0) -> Floats:
+        if jumps[-1] > WIDEST_BAND:
+            return fit_levels(links, size)
+        return fit_steps(links, np.zeros((len(links[0].pull), size - 1)) + slopes, 1e-9)
+
+    (ln_g,) = fit(links, _local_slopes(counts, jumps))
+    ln_g += fit(_imbalance(groups[:0], counts, jumps, ln_g, labels))[0]
+    changes = fit(_imbalance(groups, counts, jumps, ln_g, labels))
+    ln_g += changes[0]
+    return ln_g, ln_g - len(groups) / (len(groups) - 1) * changes[1:], labels
 
 
 def jackknife_error(replicas: Floats) -> Floats:

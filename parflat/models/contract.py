@@ -53,6 +53,7 @@ class Contract:
     ln_total: float | None = None  # ln Σ ψ over all states
     ordered_states: Sequence[State] = ()  # candidates for the ends of the spectrum
     present: Callable[[State], State] = np.copy  # a state as it is stored in /best
+    fingerprint: str = ""  # of any data that a built-in model read from a file
 
 
 def place(function: Any) -> str:

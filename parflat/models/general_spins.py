@@ -70,4 +70,5 @@ def spin_contract(model: SpinModel) -> Contract:
         ln_total=model.ln_total,
         ordered_states=model.ordered_states(),
         present=model.labelled,
+        fingerprint=model.graph.fingerprint,
     )

@@ -1,5 +1,6 @@
 """Sites joined by bonds."""
 
+import hashlib
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -20,6 +21,13 @@ class Graph:
     @property
     def sites(self) -> int:
         return len(self.staggered)
+
+    @property
+    def fingerprint(self) -> str:
+        """Tells graphs apart. The job alone describes a lattice."""
+        if self.is_lattice:
+            return ""
+        return hashlib.sha256(self.bonds.tobytes() + self.weights.tobytes()).hexdigest()
 
     @cached_property
     def degrees(self) -> Ints:

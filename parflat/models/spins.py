@@ -54,7 +54,9 @@ class SpinModel:
     @cached_property
     def pair(self) -> Floats:
         """[state, state]: the energy of a bond of weight 1."""
-        return -self.J * (np.eye(self.states) if self.is_potts else np.outer(self.labels, self.labels))
+        return -self.J * (
+            np.eye(self.states) if self.is_potts else np.outer(self.labels, self.labels)
+        )
 
     @cached_property
     def single(self) -> Floats:

@@ -74,4 +74,5 @@ def unit_vectors(graph: Graph, components: int, coupling: float, field: float) -
         ln_total=sites * math.log(4 * math.pi if spatial else 2 * math.pi),
         ordered_states=[np.tile(along_x, (sites, 1))],
         present=lambda state: state.reshape(*graph.shape, components),
+        fingerprint=graph.fingerprint,
     )

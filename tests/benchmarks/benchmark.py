@@ -7,6 +7,7 @@ ln g with the mean difference removed.
 import argparse
 import os
 import resource
+import runpy
 import subprocess
 import sys
 import tempfile
@@ -17,11 +18,12 @@ from pathlib import Path
 os.environ["OPENBLAS_NUM_THREADS"] = "1"  # idle BLAS threads would count as CPU time
 
 import numpy as np
-from baseline import textbook_ln_g
+from baseline import lattice_gas_by_hand, textbook_ln_g
 
 import parflat
 from parflat.exact import ising
 from parflat.launch import Launch
+from parflat.sampling.vector import sampler as vector
 
 BIN = Path(sys.executable).parent
 JOB = Path(__file__).parents[2] / "jobs" / "ising2d.toml"
@@ -115,11 +117,53 @@ def ranks(options):
         print(f"{side}×{side}: {one:.3g} moves/s on 1 rank, {two:.3g} on 2: {two / one:.2f}×")
 
 
+def ns_per_move(job, overrides):
+    """The best of two runs, the first of which also compiles."""
+    rates = []
+    for _ in range(2):
+        Path("run.h5").unlink(missing_ok=True)
+        rates.append(
+            parflat.run(job, {"seed": 1, "output": "run.h5", **overrides}).steps_per_second
+        )
+    return 1e9 / max(rates)
+
+
 def models(options):
     for name, model in MODELS.items():
-        run_afresh({"model": model, "stop": {"steps": 1}})  # compile
-        result = run_afresh({"seed": 1, "model": model, "stop": {"steps": 1e10}})
-        print(f"| {name} | {1e9 / result.steps_per_second:.2f} ns per move |", flush=True)
+        print(f"| {name} | {ns_per_move({'model': model}, {'stop.steps': 4e9}):.2f} |", flush=True)
+    for job in sorted(JOB.parent.glob("*.toml")):
+        if job.stem not in ("ising2d", "ising3d", "long", "potts"):
+            steps = 1e9 if parflat.check(job).job.method.lanes == 64 else 2e7
+            speed = ns_per_move(job, {"stop.steps": steps, "stop.error": 1e-9})
+            print(f"| `{job.name}` | {speed:.3g} |", flush=True)
+
+
+def overheads(options):
+    """Of the contract over a hand-written loop, and of observables on the vector kernel."""
+    for side in (8, 32):
+        path, steps = JOB.with_name("lattice_gas.py"), 5 * 10**7
+        parameters = {"side": side, "particles": side * side // 2}
+        gas = runpy.run_path(str(path))["model"](**parameters)
+        state, times = gas["initial_state"](np.random.default_rng(0)), []
+        for _ in range(2):
+            start = time.perf_counter()
+            energy = int(gas["energy"](state.astype(int)))
+            lattice_gas_by_hand(gas["near"], state, energy, steps, np.uint64(1))
+            times.append((time.perf_counter() - start) / steps * 1e9)
+        job = {"model": {"file": str(path), "parameters": parameters}}
+        contract = ns_per_move(job, {"stop.steps": steps})
+        print(
+            f"lattice gas {side}×{side}: {contract:.1f} ns through the contract, "
+            f"{min(times):.1f} by hand: {contract / min(times):.2f}×"
+        )
+    sites = vector.Sites
+    small = {"Ising 16×16": {"name": "ising", "shape": [16, 16]}}
+    for name, model in (small | {k: v for k, v in MODELS.items() if "32×32" in k}).items():
+        measured = ns_per_move({"model": model}, {"stop.steps": 3e9})
+        vector.Sites = lambda *fields: sites(*fields)._replace(measured=False)
+        bare = ns_per_move({"model": model}, {"stop.steps": 3e9})
+        vector.Sites = sites
+        print(f"{name}: observables add {measured / bare - 1:.1%}")
 
 
 def checkpoints(options):
@@ -142,7 +186,7 @@ def checkpoints(options):
 
 
 def main():
-    parts = {part.__name__: part for part in (cost, ranks, models, checkpoints)}
+    parts = {part.__name__: part for part in (cost, ranks, models, overheads, checkpoints)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
     parser.add_argument("--sides", nargs="+", type=int, default=[16, 32])

@@ -8,7 +8,7 @@ from parflat.arrays import Floats
 from parflat.models.contract import Change, Contract, Quantity, State
 from parflat.sampling.compiler import specialise
 from parflat.sampling.general import audit, kernels
-from parflat.sampling.general.freeze import Digest, Freezer
+from parflat.sampling.general.freeze import Freezer, digest
 from parflat.sampling.general.kernels import copy
 
 After = Callable[[State, Any, float, State], float]
@@ -29,11 +29,11 @@ class Kernels(NamedTuple):
     temper: Any
     evaluate: Any
     audit: Any
-    digest: Digest
+    digest: str  # of the model's own functions
 
 
 def _as_float(quantity: Quantity | None) -> Quantity:
-    return (lambda state: 0.0) if quantity is None else lambda state: float(quantity(state))
+    return (lambda state: 0.0) if quantity is None else lambda state: quantity(state) + 0.0
 
 
 def _after(contract: Contract, quantity: Quantity | None, change: Change | None) -> After:
@@ -46,7 +46,7 @@ def _after(contract: Contract, quantity: Quantity | None, change: Change | None)
     def by_trying(state: State, move: Any, value: float, scratch: State) -> float:
         copy(state, scratch)
         apply(scratch, move)
-        return float(quantity(scratch))
+        return quantity(scratch) + 0.0
 
     return by_trying
 
@@ -73,7 +73,7 @@ def _functions(contract: Contract, walk: Walk) -> dict[str, Any]:
 
     def propose_in_full(state: State, rng: Any) -> tuple[Any, float, float]:
         outcome = propose(state, rng) + (0.0,)  # noqa: RUF005 (numba cannot unpack here)
-        return outcome[0], float(outcome[1]), float(outcome[2])
+        return outcome[0], outcome[1] + 0.0, outcome[2] + 0.0
 
     return {
         "ENERGY": _as_float(contract.energy),
@@ -93,8 +93,7 @@ _assembled: dict[str, Kernels] = {}
 def assemble(contract: Contract, walk: Walk) -> Kernels:
     """The kernels for one model. Each is compiled, or loaded from disk, when first called."""
     functions = _functions(contract, walk)
-    whole = Digest(*functions.values())
-    variant = hashlib.sha256(repr((whole.code, whole.data, walk)).encode()).hexdigest()[:16]
+    variant = hashlib.sha256(repr((digest(*functions.values()), walk)).encode()).hexdigest()[:16]
     if variant not in _assembled:
         settings = {
             "BETA": walk.beta,
@@ -108,7 +107,7 @@ def assemble(contract: Contract, walk: Walk) -> Kernels:
         )
         fast["TRIAL"] = specialise(kernels.trial, variant, fast, inline=True)
         parts = contract.energy, contract.propose, contract.apply, contract.ln_psi
-        own = Digest(*parts, *contract.observables.values())
+        own = digest(*parts, *contract.observables.values())
         _assembled[variant] = Kernels(
             specialise(kernels.walk, variant, fast),
             specialise(kernels.temper, variant, fast),

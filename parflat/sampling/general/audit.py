@@ -51,6 +51,9 @@ def rehearse(state: Any, words: NDArray[np.uint64], log: Floats, sums: Floats, s
         if row[0] == math.inf or row[HASTINGS] == -math.inf:
             row[0] = 0
             continue
+        stage[0] = IN_APPLY
+        copy(state, scratch)
+        APPLY(scratch, move)
         stage[0] = IN_PSI
         promised = PSI_AFTER(state, move, psi, scratch)
         if promised == -math.inf:
@@ -128,7 +131,7 @@ def audit(contract: Contract, order: str | None, kernel: Any, thorough: bool) ->
 
     log, sums = rehearsed(state, moves)
     _judge(contract, log, sums, culprits)
-    if not np.array_equal(rehearsed(state, 20)[0][:10], log[:10]):
+    if not np.array_equal(rehearsed(state, 100)[0][:50], log[:50]):
         raise InputError(f"{place(contract.propose)}: draw random numbers from rng alone")
     return moves
 

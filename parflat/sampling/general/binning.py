@@ -11,6 +11,7 @@ from parflat.errors import InputError
 from parflat.grid import Axis, common_unit
 
 MAX_BINS = 10**6
+MAX_REACH = 64  # jumps of more bins are made but not counted, to save memory
 LEAST_BINS = 50  # of real-valued ones, by default
 FEW_VALUES = 200  # up to so many, each distinct value gets a bin
 # The walk sits at one edge of a bin across which ln g changes by much more than this, and cannot
@@ -68,7 +69,7 @@ def _inner_edges(
     if spec.width is None and spec.count is None:
         values = _distinct(scan)
         unit = common_unit(values - values[0], tolerance=1e-4)
-        if unit and np.ptp(values) / unit < MAX_BINS / 2:
+        if unit and scan.longest / unit < MAX_REACH + 0.5 and np.ptp(values) / unit < MAX_BINS / 2:
             # Room for levels that the pilot missed, or for the whole of a given range.
             spare = max(np.ptp(values) / 10, 2 * scan.longest)
             low = values[0] - spare if coldest is None else max(coldest, values[0] - spare)
@@ -121,6 +122,8 @@ def make_axis(scan: Scan, spec: job.Bins, name: str, coldest: float | None, join
     centres = np.r_[inner[:1] - width / 2, (inner[1:] + inner[:-1]) / 2, inner[-1:] + width / 2]
     if not len(inner):
         raise InputError(f"{table}.count: a single bin has no density of states; use more")
+    if exact and len(values := _distinct(scan)) == len(centres):
+        centres = values
     first, stop = np.searchsorted(centres, [low, high])
     wanted = range(int(first), int(stop))
     # The margin lies towards the bulk of the states, which is where paths round barriers lead.
@@ -133,7 +136,7 @@ def make_axis(scan: Scan, spec: job.Bins, name: str, coldest: float | None, join
         min(int(stop), len(centres) - (spec.max is not None and (not exact or scan.unbounded))),
     )
     extremes = np.searchsorted(edges, [scan.values.min(), scan.values.max()]) - 1
-    most = 64 if exact or (len(centres) <= 400 and not joint) else 4 if joint else 16
+    most = MAX_REACH if exact or (len(centres) <= 400 and not joint) else 4 if joint else 16
     reach = min(math.ceil(scan.longest / width - 1e-6), len(centres) - 1, most)
     return Axis(name, edges, centres, range(extremes[0], extremes[1] + 1), wanted, allowed, reach)
 

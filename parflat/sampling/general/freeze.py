@@ -3,6 +3,7 @@
 import hashlib
 import inspect
 from collections.abc import Iterator
+from contextlib import suppress
 from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any
 
@@ -44,14 +45,16 @@ def _cells(function: FunctionType) -> list[Any]:
     return [cell.cell_contents for cell in function.__closure__ or ()]
 
 
-class Digest:
-    """Hashes of the code and of the data that some functions reach. numba freezes both."""
+def digest(*functions: Any) -> str:
+    """A hash of all the code and data that the functions reach. numba freezes both."""
+    return _Digest(functions).hash.hexdigest()
 
-    def __init__(self, *functions: Any) -> None:
-        self._code, self._data = hashlib.sha256(), hashlib.sha256()
+
+class _Digest:
+    def __init__(self, functions: tuple[Any, ...]) -> None:
+        self.hash = hashlib.sha256()
         self._seen: set[Any] = set()
         self._add(functions, [])
-        self.code, self.data = self._code.hexdigest(), self._data.hexdigest()
 
     def _add(self, value: Any, names: list[str]) -> None:
         if function := _plain(value):
@@ -63,15 +66,15 @@ class Digest:
                 self._seen.add((value, *names))
                 self._add(tuple(_used(vars(value), names).values()), names)
         elif isinstance(value, tuple | list):
-            self._data.update(repr((len(value), getattr(value, "_fields", ""))).encode())
+            self.hash.update(repr((len(value), getattr(value, "_fields", ""))).encode())
             for item in value:
                 self._add(item, names)
         elif isinstance(value, np.ndarray):
-            self._data.update(repr((value.dtype, value.shape)).encode() + value.tobytes())
+            self.hash.update(repr((value.dtype, value.shape)).encode() + value.tobytes())
         elif callable(value):
-            self._code.update(getattr(value, "__name__", type(value).__name__).encode())
+            self.hash.update(getattr(value, "__name__", type(value).__name__).encode())
         else:
-            self._data.update(repr(value).encode())
+            self.hash.update(repr(value).encode())
 
     def _add_function(self, function: FunctionType) -> None:
         for code in _codes(function.__code__):
@@ -80,7 +83,7 @@ class Digest:
                 for c in code.co_consts
                 if not isinstance(c, CodeType) and (c is None or c != function.__doc__)
             ]
-            self._code.update(code.co_code + repr((constants, code.co_names)).encode())
+            self.hash.update(code.co_code + repr((constants, code.co_names)).encode())
         names = _names(function)
         reached = (*_used(function.__globals__, names).values(), *_cells(function))
         for value in (*reached, *(function.__defaults__ or ())):
@@ -95,8 +98,9 @@ class Freezer:
         self._copies: dict[Any, Any] = {}
 
     def __call__(self, value: Any, names: tuple[str, ...] = ()) -> Any:
-        if isinstance(value, list) and np.array(value, object).size:
-            return np.array(value)  # numba takes no global list
+        if isinstance(value, list):
+            with suppress(ValueError):  # numba takes no global list, and will name a ragged one
+                return np.array(value)
         if isinstance(value, ModuleType) and not _is_library(value.__name__):
             if (value, names) not in self._copies:
                 self._copies[value, names] = module = ModuleType(value.__name__)

@@ -52,10 +52,13 @@ class Bins(NamedTuple):
 def locate(bins: Bins, value: float) -> int:
     """The bin of a value, or -1."""
     edges, last = bins.edges, len(bins.edges) - 2
-    if not edges[0] < value <= edges[uint64(last + 1)]:
+    place = (value - bins.origin) * bins.density
+    if 1 <= place < last:
+        return int(place)
+    if not edges[0] < value <= edges[-1]:
         return -1
     if bins.density:
-        return int(min(max((value - bins.origin) * bins.density, 0.0), last))
+        return 0 if place < 1 else last
     low, high = 0, last
     while low < high:
         middle = (low + high) // 2
@@ -69,6 +72,8 @@ def trial(state: Any, rng: Stream, scratch: Any, psi: float, order: float) -> An
     if change == math.inf or ln_ratio == -math.inf:
         return move, 0.0, -math.inf, psi, order
     new_psi = PSI_AFTER(state, move, psi, scratch)
+    if new_psi == -math.inf:
+        return move, 0.0, -math.inf, psi, order
     ln_ratio += new_psi - psi
     if BETA:
         ln_ratio -= BETA * change
@@ -90,6 +95,7 @@ def walk(
     proposed, best, columns = tallies.proposed, tallies.best[0], tallies.transitions.shape[2]
     spare, visited = lanes.states[0].copy(), np.zeros(drive.batch, np.uint64)
     passages = pending = 0
+    step = 0.0
     owed = 0.0  # ln g stands too high by owed × share; settling each batch would cost O(levels)
     samples, end = drive.start * count, drive.start + drive.ticks
     for lane in range(count):
@@ -100,7 +106,10 @@ def walk(
         for begin in range(drive.start - drive.start % sweep, end, sweep):
             group = (first_group(begin, count, len(tallies.moments)) + lane) % len(tallies.moments)
             counts = borrowed(tallies.transitions[group])
-            for _ in range(max(begin, drive.start), min(begin + sweep, end)):
+            moves = min(begin + sweep, end) - max(begin, drive.start)
+            if not SHARED:  # Wang-Landau's 1/t hardly changes between two measurements
+                step, samples = gain(drive, samples), samples + moves
+            for _ in range(moves):
                 here = uint64(level)
                 move, change, ln_ratio, new_psi, new_order = TRIAL(state, rng, scratch, psi, order)
                 new_a = locate(outer, energy + change if BY_ENERGY else new_order)
@@ -130,6 +139,10 @@ def walk(
                                 copy(state, tallies.best_state)
                 elif math.isnan(change) or math.isnan(ln_ratio) or math.isnan(new_order):
                     return NOT_A_NUMBER
+                if not SHARED:
+                    ln_g[uint64(level)] += step
+                    histogram[uint64(level)] += 1
+                    continue
                 visited[uint64(pending)] = level
                 pending += 1
                 if pending == drive.batch:

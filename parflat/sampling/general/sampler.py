@@ -40,10 +40,10 @@ class GeneralSampler:
         self.observables = (*RESERVED, *contract.observables)
         self.ln_total = None if beta else contract.ln_total
         kernels = assemble(contract, self._walk)
-        # The code of a built-in model may change with parflat's version while its physics stays.
-        code = kernels.digest.code if job.model.name == "custom" else ""
-        self.fingerprint = f"{state.dtype}{state.shape}{kernels.digest.data}{code}"
-        self.engine = Engine(contract, kernels, state, self.lanes, self.sweep_ticks)
+        self.fingerprint = contract.fingerprint
+        if job.model.name == "custom":
+            self.fingerprint = f"{state.dtype}{state.shape}{kernels.digest}"
+        self.engine = Engine(contract, kernels, state, self.lanes, max(4 * state.size, 64))
 
     def walker(self, grid: Grid, window: range, random: np.random.Generator) -> GeneralWalker:
         return GeneralWalker(self.engine, grid, window, random)
@@ -54,7 +54,9 @@ class GeneralSampler:
             # numba caches no kernel that holds an array of over 1 MB; it is compiled each time.
             warnings.filterwarnings("ignore", "(?s).*Cannot cache", NumbaWarning)
             audit(contract, self._walk.order, kernels.audit, thorough)
-            axis = Axis("", np.array([-np.inf, 0, np.inf]), np.zeros(2), range(2), range(2), range(2), 1)
+            axis = Axis(
+                "", np.array([-np.inf, 0, np.inf]), np.zeros(2), range(2), range(2), range(2), 1
+            )
             walker = self.walker(Grid.with_all_jumps(axis), range(1), np.random.default_rng(0))
             walker.lanes.states[:] = state
             walker.advance(np.zeros(1), frozen(0, 1))

@@ -14,7 +14,7 @@ from parflat.sampling.general.kernels import NOT_A_NUMBER, ON_EDGE, Bins, Lanes
 from parflat.sampling.tallies import GROUPS, Drive
 from parflat.sampling.walker import Landmark, Walker
 
-ENTRY_SWEEPS = 100  # for each strength of the pull towards a window
+ENTRY_SWEEPS = 25  # times `Engine.sweep`, for each strength of the pull towards a window
 
 
 class Engine(NamedTuple):
@@ -34,7 +34,7 @@ def _bins(axis: Axis) -> Bins:
     if even:
         width = float(widths.mean())
     edges = axis.edges + ON_EDGE * width
-    return Bins(edges, float(edges[1] - width), 1 / width if even else 0.0, axis.reach)
+    return Bins(edges, edges[1] - width, 1 / width if even else 0.0, axis.reach)
 
 
 class GeneralWalker(Walker):

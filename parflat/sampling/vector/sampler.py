@@ -1,6 +1,5 @@
 """A spin model on the vector kernel, and the pilot that finds its range."""
 
-import hashlib
 import math
 
 import numpy as np
@@ -29,8 +28,7 @@ class VectorSampler:
         self.observables: tuple[str, ...] = POTTS if model.is_potts else MAGNETIC
         self.ln_total: float | None = model.ln_total
         self.ln_ground = model.ln_ground
-        data = b"" if graph.is_lattice else graph.bonds.tobytes() + graph.weights.tobytes()
-        self.fingerprint = hashlib.sha256(data).hexdigest()
+        self.fingerprint = graph.fingerprint
         neighbours = graph.neighbours
         if rule.signed:
             neighbours = (neighbours | (graph.neighbour_weights < 0) << NEGATIVE).astype(np.uint32)
