@@ -40,7 +40,12 @@ def draw(axes, title, symbol, curves):
         mean, spread = error.mean(axis=0), error.std(axis=0) / RUNS**0.5
         axes.errorbar(np.divide(STEPS, 1000), mean, spread, capsize=2, label=f"{symbol} = {length}")
         print(f"{title:30} {symbol:>2} = {length:<6}", *(f"{value:.3f}" for value in mean))
-    axes.set(title=title, xlabel="N / 1000", ylabel="mean $\\epsilon_g$", ylim=(0, None))
+    axes.set(
+        title=title,
+        xlabel="N / 1000",
+        ylabel="mean $\\epsilon_g$",
+        ylim=(0, 1.25 * axes.get_ylim()[1]),
+    )
     axes.legend(fontsize="small", ncols=2)
 
 

@@ -1,5 +1,6 @@
 """The walkers that one rank hosts, and one round of their work."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable
 from functools import reduce
@@ -21,6 +22,11 @@ SHORTEST_ROUND = 200_000  # moves on the vector kernel; less would be all overhe
 LONGEST_ROUND = 5 * 10**8  # moves; more would delay a stop
 ROUND_SWEEPS = 1000  # enough to hide the overhead, few enough for frequent exchange
 FADING = 2.5  # while the run learns, counts from time t weigh t^FADING
+
+
+def _age_weight(ticks: int) -> float:
+    """ticks^FADING, in a few steps per doubling, since each step rescales all the counts."""
+    return 2 ** (FADING * math.floor(GROWTH * math.log2(ticks + 1)) / GROWTH)
 
 
 class Ensemble:
@@ -118,12 +124,13 @@ class Ensemble:
             batch = batch_ticks(self.method, self.sampler)
             batch_steps = batch * self.sampler.tick_moves * self.layout.walkers
             ticks = min(ticks, -((self.steps - until) // batch_steps) * batch)
+        fading = _age_weight(start) / _age_weight(start + ticks)
         stretches: dict[Walker, Stretch] = {}
         for index, window in self.windows.items():
             drive = window.drive(start, ticks)
             for walker in self.members(index):
-                if window.learning:
-                    walker.fade((start / (start + ticks)) ** FADING)
+                if window.learning and fading < 1:
+                    walker.fade(fading)
                 stretches[walker] = walker.advance(window.ln_g, drive)
         self.ticks += ticks
         self.rounds += 1

@@ -15,6 +15,7 @@ FORMS = {
     "quoted": '"i", "j", "J"\n"0", "1", "+1"\n"1", "2", "-5e-1"\n"0", "2", "2.0"\n',
     "semicolons": "My glass, run 2\n\nI;J;Weight\n0;1;1;\n1;2;−0,5;\n0;2;2;\n",
     "tabs": "% made by hand\n0\t1\t1 # first\n\n1\t2\t-0,5\n  0 \t2\t2\n",
+    "remarks": "I,J,note,j\n0,1,a,1\n1,2,b,-0.5\n0,2,c,2\n",
     "weight first": "weight,source,target\n1,0,1\n-0.5,1,2\n2,0,2\n",
 }
 
@@ -49,6 +50,7 @@ def test_a_header_can_declare_free_sites_and_couplings_can_be_left_out():
         ("0 1 1\n1 0 1\n", "line 2: repeats the bond of line 1"),
         ("3 3\n1 2 1\n2 3 1\n", "line 1: the header says 3 bonds, but 2 follow"),
         ("2 2\n1 2 1\n2 3 1\n", "declares 2 sites but uses 3"),
+        ("i,j,J\n0,1,\n1,2,\n", "names a column of couplings but has none"),
         ("0 1 0\n", "every coupling"),
     ],
 )

@@ -45,7 +45,8 @@ def test_plain_h5py_reads_the_file():
         assert abs(file["best/state"][()].sum()) == 36
         names = list(file.attrs)
         file.visititems(lambda name, item: names.extend([name.split("/")[-1], *item.attrs]))
-    page = (Path(__file__).parents[1] / "docs" / "file-format.md").read_text()
+    docs = Path(__file__).parents[1] / "docs"
+    page = (docs / "file-format.md").read_text() + (docs / "models.md").read_text()
     assert [name for name in names if f"{name}`" not in page] == []
     assert_same_run(parflat.load("run.h5"), result)
     assert [path.name for path in Path().iterdir()] == ["run.h5"]
@@ -148,7 +149,16 @@ def test_foreign_and_newer_files_are_named_and_kept():
         parflat.run(JOB)
 
 
-@pytest.mark.parametrize("name", ["dos/ln_g", "history/error", "checkpoint/walkers", "truncated"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "dos/ln_g",
+        "history/error",
+        "observables/magnetisation/mean",
+        "checkpoint/walkers",
+        "truncated",
+    ],
+)
 def test_damage_is_named(name):
     parflat.run(JOB)
     if name == "truncated":

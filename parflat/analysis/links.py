@@ -38,16 +38,19 @@ def fit_steps(links: list[Links], prior: Floats, trust: float) -> Floats:
     The unknowns are the steps between successive levels, which keeps the banded system well
     conditioned. Steps that no link fixes take `prior[set, step]`, whose weight is `trust`.
     """
-    links = [link for link in links if len(link.low)]
-    band = np.zeros((max((link.jump for link in links), default=1), prior.shape[1]))
-    right = np.zeros_like(prior)
-    for jump, low, weight, pull in links:
-        # Spread out once, so that each of the link's steps takes a plain slice.
-        weights, pulls = np.zeros(prior.shape[1] - jump + 1), np.zeros_like(right[:, jump - 1 :])
-        weights[low], pulls[:, low] = weight, pull
-        for first in range(jump):
-            right[:, first : first + len(weights)] += pulls
-            band[: jump - first, first : first + len(weights)] += weights
+    size, longest = prior.shape[1], max((k.jump for k in links if len(k.low)), default=1)
+    band, total = np.zeros((longest, size)), np.zeros((1 + len(prior), size))
+    # The weight and the pulls of the links that have `left` steps to go, counting each step.
+    running = np.zeros((len(total), size + longest))
+    for left in range(longest, 0, -1):
+        here = running[:, left : left + size]  # a step further on than in the last turn
+        for link in links:
+            if link.jump == left:
+                here[0, link.low] += link.weight
+                here[1:, link.low] += link.pull
+        total += here
+        band[left - 1] = total[0]
+    right = total[1:]
     stiffness = trust + 1e-10 * band[0]  # the share of the diagonal that survives rounding
     band[0] += stiffness
     steps = solveh_banded(band, (right + stiffness * prior).T, lower=True).T
@@ -65,6 +68,6 @@ def fit_levels(links: list[Links], size: int) -> Floats:
     if len(free):
         normal = ((design.T * weight) @ design).tocsc()
         normal.setdiag(normal.diagonal() * (1 + 1e-15))  # rounding can erase a weak link
-        solver = splu(normal, permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0)
+        solver = splu(normal, "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
         ln_g[:, free] = solver.solve(design.T @ pull.T).T
     return ln_g

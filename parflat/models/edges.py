@@ -12,6 +12,7 @@ from parflat.job import MAX_SITES
 from parflat.models.graph import Graph
 
 MAX_BYTES = 2**28
+_SITE_TITLES = {"i", "j", "u", "v", "source", "target", "from", "to"}
 _WEIGHT_TITLES = {"w", "weight", "coupling", "jij", "j_ij", "value"}
 
 Row = tuple[int, list[str]]  # a line's number and its cells
@@ -34,11 +35,15 @@ def _number(cell: str) -> float | None:
         return None
 
 
-def _weight_column(titles: list[str]) -> int:
-    named = [i for i, title in enumerate(titles) if title.lower() in _WEIGHT_TITLES]
-    if not named and {"j", "J"} <= set(titles):
-        named = [titles.index("J")]
-    return named[0] if len(titles) == 3 and named else 2
+def _columns(line: list[str]) -> list[int] | None:
+    """Where the two sites and the weight stand, if the line is a header that names them."""
+    titles = [title.lower() for title in line]
+    named = [place for place, title in enumerate(titles) if title in _SITE_TITLES | _WEIGHT_TITLES]
+    if len(named) != 3:
+        return None
+    weights = [place for place in named if titles[place] in _WEIGHT_TITLES]
+    weight = weights[0] if weights else named[0 if titles[named[1]] == "i" else 2]  # J i j or i j J
+    return [*(place for place in named if place != weight), weight]
 
 
 def _rows(path: Path) -> list[Row]:
@@ -52,14 +57,28 @@ def _rows(path: Path) -> list[Row]:
     except UnicodeDecodeError:
         raise InputError(f"model.couplings: {path} is not UTF-8 text; save it as UTF-8") from None
     rows = [(number, cells) for number, line in enumerate(lines, 1) if (cells := _cells(line))]
-    column = 2
+    header: list[str] = []
     for start, (_, cells) in enumerate(rows):
-        # A line that opens with two numbers is data, however wrong its rest may be.
-        if len(cells) > 1 and None not in map(_number, cells[:2]):
-            return [
-                (n, c[:column] + c[column + 1 :] + c[column : column + 1]) for n, c in rows[start:]
+        columns = _columns(header)
+        # A line with two numbers where the sites belong is data, however wrong its rest may be.
+        sites = (
+            cells[:2]
+            if columns is None or len(cells) != len(header)
+            else [cells[c] for c in columns[:2]]
+        )
+        if len(sites) == 2 and None not in map(_number, sites):
+            if columns is None:
+                return rows[start:]
+            picked = [
+                (n, [c[i] for i in columns] if len(c) == len(header) else c)
+                for n, c in rows[start:]
             ]
-        column = _weight_column(cells)
+            if all(len(c) == 2 for _, c in picked):
+                raise InputError(
+                    f"model.couplings: {path} names a column of couplings but has none"
+                )
+            return picked
+        header = cells
     raise InputError(f"model.couplings: {path} has no lines of the form `i j J`")
 
 

@@ -49,11 +49,12 @@ def _distinct(scan: Scan) -> Floats:
 def _real_range(scan: Scan, spec: job.Bins, both_ways: bool) -> tuple[float, float, float]:
     """The ends and the width of evenly spaced bins, as far out as they resolve ln g."""
     chosen = 0.0, 0.0, 0.0
+    widest = scan.step / 4 if scan.discrete else scan.step  # a discrete model goes on to T = 0
     for strength, pull in enumerate(scan.pulls):
         low = scan.down[: strength + 1].min() if spec.min is None else spec.min
         high = scan.up[: strength * both_ways + 1].max() if spec.max is None else spec.max
         span = max(high - low, scan.step / 1000)
-        width = span / spec.count if spec.count else spec.width or min(scan.step, span / LEAST_BINS)
+        width = span / spec.count if spec.count else spec.width or min(widest, span / LEAST_BINS)
         if strength and pull * width > STEEPEST and chosen[1] > chosen[0]:
             break
         chosen = low, high, width
@@ -83,6 +84,8 @@ def _inner_edges(
         low = scan.values.min() if coldest is None else coldest
         if spec.count:
             width = (high - low) / spec.count
+        elif coldest is None:
+            low -= (high - low) / 10  # room for states that the pilot missed
     count = math.ceil((high - low) / width - 1e-6)
     if not 0 < count <= MAX_BINS:
         key = "width" if count > 0 else "min" if spec.max is None else "max"
