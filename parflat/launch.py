@@ -38,10 +38,8 @@ class Launch:
             self._resume(job, sampler, self.path)
         self.job = self.ensemble.plan.job
         self._rows = list(zip(*astuple(stored.history), strict=True)) if stored else []
-        self._steps_before, self._seconds_before = (
-            self.ensemble.steps,
-            stored.seconds if stored else 0.0,
-        )
+        self._steps_before = self.ensemble.steps
+        self._seconds_before = stored.seconds if stored else 0.0
 
     def _resume(self, job: Job, sampler: Sampler, path: Path) -> None:
         mark, grid = self.ranks.on_root(lambda: checkpoint.read_bookmark(path))

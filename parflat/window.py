@@ -151,10 +151,8 @@ class Window:
         # Lanes start spread over the window, so visits prove nothing until they have crossed it.
         elif self.progress["passages"] < self.sampler.lanes * self.walkers or not stage_gain:
             return
-        visits = self.stage_visits[self.occupied]
-        following = stage_gain and self.method.next_stage(
-            stage_gain, visits, self._one_over_t(ticks)
-        )
+        visits, one_over_t = self.stage_visits[self.occupied], self._one_over_t(ticks)
+        following = self.method.next_stage(stage_gain, visits, one_over_t) if stage_gain else 0.0
         if following is not None:
             self.progress["stage_gain"] = following
             self.stage_visits[:] = 0
@@ -163,9 +161,8 @@ class Window:
         """Lanes cross the whole window, and the weights change by less than 1 while they do."""
         lanes = max(self.sampler.lanes * self.walkers, LEAST_PASSAGES)
         growth = self.gain.at(ticks * self.sampler.lanes) / self._one_over_t(ticks)
-        enough = self.progress["passages"] >= lanes * max(
-            growth, ticks / self.method.memory(ticks), 1
-        )
+        needed = lanes * max(growth, ticks / self.method.memory(ticks), 1)
+        enough = self.progress["passages"] >= needed
         enough |= self.lowest == self.highest  # a single level has no way across
         return bool(enough and self.visits[self.occupied].all())
 

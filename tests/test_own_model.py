@@ -1,6 +1,7 @@
 """A user's model: it gets everything, is never stale, and its faults are pointed out."""
 
 import os
+import re
 import runpy
 from itertools import combinations
 from pathlib import Path
@@ -8,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from processes import messages, parflat, write_job
-from scipy import stats
+from scipy import special, stats
 from truth import assert_close, assert_converged_to, assert_same_run
 
 from parflat import InputError, check, load, run
@@ -160,6 +161,17 @@ def test_a_fault_is_pointed_out_before_the_run(old, new, message):
             action(job)
         assert "\n" not in str(refusal.value)
     assert not Path("job.h5").exists()
+
+
+def test_the_manuals_model_runs():
+    page = (EXAMPLE.parents[1] / "docs" / "writing-a-model.md").read_text()
+    for text, name in re.findall(r"```\w+\n(# (rotors\.\w+)\n.*?)```", page, re.DOTALL):
+        Path(name).write_text(text)
+    result = run("rotors.toml", {"seed": 1})
+    ring = 16 * np.log(2 * np.pi) + np.log((special.iv(np.arange(-9, 10), 0.5) ** 16).sum())
+    mean, square = (result.observables[name].mean for name in ("energy", "energy_2"))
+    ln_z = special.logsumexp(result.dos.replicas - mean / 2 + (square - mean**2) / 8, axis=1)
+    assert_close([[ln_z.mean()]], [[ln_z.std() * 31**0.5]], ring)
 
 
 def test_the_check_command():

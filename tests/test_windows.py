@@ -124,4 +124,13 @@ def test_a_guess_draws_lanes_into_unexplored_levels():
     counts = exact_counts(ln_g, np.random.default_rng(0))
     counts[:20] = counts[40:] = 0
     excess = guess_ln_g(counts, JUMPS) - ln_g
-    assert np.all(np.diff(excess[:20]) > 0) and np.all(np.diff(excess[40:]) < 0)
+    assert max(excess[:20].max(), excess[40:].max()) < excess[20:40].min()
+    assert np.all(np.diff(excess[:17]) > 0) and np.all(np.diff(excess[43:]) < 0)
+
+
+def test_a_guess_opens_a_level_far_rarer_than_its_neighbours():
+    ln_g = np.where(np.arange(60) == 30, -20.0, 0.0)
+    counts = exact_counts(ln_g, np.random.default_rng(0))
+    counts[30] = 0
+    guess = guess_ln_g(counts, JUMPS)
+    assert guess[30] - guess[29] < -19

@@ -77,15 +77,14 @@ def print_exact_error(result: Result) -> None:
     """Compare a converged run with the exact counts, where those are known and quick."""
     job, model, shape = result.job, result.job.model, result.job.model.shape or ()
     plain = model.name == "ising" and set(model.given()) <= {"name", "shape", "J"}
-    solved = plain and len(shape) <= 2 and not (job.order.name or job.energy.is_binned)
+    solved = plain and len(shape) <= 2 and not job.order.name
+    solved &= set(job.energy.given()) <= {"min", "max", "margin"}  # or a bin may hold many levels
     if not (result.converged and solved and math.prod(shape) <= EXACT_SITES):
         return
     from parflat.exact import ising
 
     exact = ising(shape, model.J)
     truth = np.interp(result.energy, exact.energy, exact.ln_g)
-    if job.energy.lowest_temperature and job.method.lanes == 1:
-        return  # the lowest bin is open, and holds many levels
     if result.estimate.anchor == "lowest-level":
         truth -= truth[0]
     print(f"RMS error against exact counts: {np.sqrt(np.mean((result.ln_g - truth) ** 2)):.2g}")
