@@ -16,6 +16,12 @@ def launched_size() -> int:
     return next((int(os.environ[name]) for name in _SIZES if name in os.environ), 1)
 
 
+def launcher_family() -> str | None:
+    """Whose mpirun started this process, if one did."""
+    signs = {"OMPI_COMM_WORLD_SIZE": "Open MPI", "MPI_LOCALNRANKS": "MPICH"}
+    return next((family for name, family in signs.items() if name in os.environ), None)
+
+
 def is_first_process() -> bool:
     """Whether this process is the one that speaks for the job."""
     names = (*_RANKS, "SLURM_PROCID") if is_launched() else ()

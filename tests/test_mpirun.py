@@ -57,12 +57,16 @@ def test_bad_input_gets_one_message(wrong):
     assert len(messages(done.stderr)) == 1
 
 
-def test_a_mismatched_launcher_is_refused_before_anything_is_written():
-    # What `srun --mpi=none` does: several processes that the MPI library knows nothing of.
-    alone = os.environ | {"SLURM_STEP_NUM_TASKS": "2"}
-    done = parflat("run", write_job({"model": ising(4, 4)}), env=alone)
+@pytest.mark.parametrize("by_srun", [True, False])
+def test_a_mismatched_launcher_is_refused_before_anything_is_written(by_srun):
+    # The traces of `srun --mpi=none`, or of the other MPI's mpirun.
+    other = {"OMPI_COMM_WORLD_SIZE": "2"}
+    if is_open_mpi():
+        other = {"PMI_SIZE": "2", "MPI_LOCALNRANKS": "2"}
+    traces = {"SLURM_STEP_NUM_TASKS": "2"} if by_srun else other
+    done = parflat("run", write_job({"model": ising(4, 4)}), env=os.environ | traces)
     assert done.returncode == 2
-    assert "each is alone" in messages(done.stderr)[0]
+    assert ("each is alone" if by_srun else "cannot start") in messages(done.stderr)[0]
     assert [path.name for path in Path().iterdir()] == ["job.toml"]
 
 

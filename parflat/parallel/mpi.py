@@ -1,4 +1,4 @@
-"""`Ranks` over an MPI communicator. Importing this module starts MPI."""
+"""`Ranks` over an MPI communicator."""
 
 import contextlib
 import errno
@@ -13,12 +13,29 @@ from mpi4py import MPI
 from mpi4py.util import pkl5
 
 from parflat.arrays import Bytes
+from parflat.errors import InputError
+from parflat.launcher import launched_size, launcher_family
 from parflat.parallel.ranks import Ranks
-
-__all__ = ["MPI", "MpiRanks"]
 
 T = TypeVar("T")
 _PIECE = 2**30  # MPI-3 counts bytes in 32 bits
+
+
+def world() -> Any:
+    """Start MPI, and return the communicator of all the processes launched."""
+    vendor = MPI.get_vendor()[0]
+    advice = "use that library's own mpirun, or srun with a matching --mpi option"
+    if not MPI.Is_initialized():
+        # Under the other family's launcher, a library may abort as it starts and not say why.
+        if (family := launcher_family()) and (family == "Open MPI") != (vendor == "Open MPI"):
+            raise InputError(f"{family}'s launcher cannot start the {vendor} library; {advice}")
+        MPI.Init_thread()
+    if MPI.COMM_WORLD.size == 1 and launched_size() > 1:
+        raise InputError(
+            f"the launcher started {launched_size()} processes, but to the {vendor} library "
+            f"each is alone; {advice}"
+        )
+    return MPI.COMM_WORLD
 
 
 class MpiRanks(Ranks):

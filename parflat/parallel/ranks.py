@@ -82,7 +82,11 @@ def connect(comm: Any = None) -> Ranks:
     if comm is None and not is_launched() and "mpi4py.MPI" not in sys.modules:
         return Ranks()
     try:
-        from parflat.parallel.mpi import MPI, MpiRanks
+        import mpi4py
+
+        if "mpi4py.MPI" not in sys.modules:
+            mpi4py.rc(initialize=False, finalize=True)  # `world` looks at the launcher first
+        from parflat.parallel.mpi import MpiRanks, world
     except (ImportError, RuntimeError) as error:
         if launched_size() == 1:
             return Ranks()
@@ -90,13 +94,5 @@ def connect(comm: Any = None) -> Ranks:
             f"started as {launched_size()} ranks, but no MPI library loads "
             f"({str(error).splitlines()[0]}); load your site's MPI module, or pip install mpich"
         ) from None
-    if comm is None:
-        comm = MPI.COMM_WORLD
-        if comm.size == 1 and launched_size() > 1:
-            library = " ".join(MPI.Get_library_version().split(",")[0].splitlines()[0].split())
-            raise InputError(
-                f"the launcher started {launched_size()} processes, but to the MPI library "
-                f"({library}) each is alone; use that library's own mpirun, or srun with a "
-                "matching --mpi option"
-            )
+    comm = world() if comm is None else comm
     return MpiRanks(comm.Dup()) if comm.size > 1 else Ranks()
