@@ -21,9 +21,12 @@ import numpy as np
 from baseline import lattice_gas_by_hand, textbook_ln_g
 
 import parflat
+from parflat.analysis.balance import guess_ln_g
 from parflat.exact import ising
 from parflat.launch import Launch
-from parflat.sampling.vector import sampler as vector
+from parflat.models.catalogue import build_model
+from parflat.plan import build_sampler, resolve
+from parflat.sampling.tallies import frozen
 
 BIN = Path(sys.executable).parent
 JOB = Path(__file__).parents[2] / "jobs" / "ising2d.toml"
@@ -156,14 +159,29 @@ def overheads(options):
             f"lattice gas {side}×{side}: {contract:.1f} ns through the contract, "
             f"{min(times):.1f} by hand: {contract / min(times):.2f}×"
         )
-    sites = vector.Sites
     small = {"Ising 16×16": {"name": "ising", "shape": [16, 16]}}
     for name, model in (small | {k: v for k, v in MODELS.items() if "32×32" in k}).items():
-        measured = ns_per_move({"model": model}, {"stop.steps": 3e9})
-        vector.Sites = lambda *fields: sites(*fields)._replace(measured=False)
-        bare = ns_per_move({"model": model}, {"stop.steps": 3e9})
-        vector.Sites = sites
-        print(f"{name}: observables add {measured / bare - 1:.1%}")
+        print(f"{name}: observables add {observable_overhead(model):.1%}")
+
+
+def observable_overhead(model):
+    """The median ratio over many short pairs of rounds, which a noisy machine slows alike."""
+    job = parflat.read_job({"seed": 1, "model": model})
+    built, random = build_model(job.model), np.random.default_rng(1)
+    sampler = build_sampler(resolve(job, built, None), built)
+    grid, landmarks = sampler.explore(random)
+    walker = sampler.walker(grid, grid.outer.found, random)
+    walker.enter(landmarks)
+    engine, size = walker.engine, len(walker.window)
+
+    def seconds(measured):
+        walker.engine = engine._replace(sites=engine.sites._replace(measured=measured))
+        start = time.perf_counter()
+        walker.advance(ln_g, frozen(200, size))
+        return time.perf_counter() - start
+
+    ln_g = guess_ln_g(walker.counts(), grid.jumps)
+    return np.median([seconds(True) / seconds(False) for _ in range(100)]) - 1
 
 
 def checkpoints(options):
