@@ -1,6 +1,6 @@
 """Figures 1 to 3 of Liang, J. Stat. Phys. 122, 511 (2006):  python jobs/ten_states.py
 
-Needs matplotlib, from the `plot` extra. Prints each curve and writes ten_states.png.
+Prints each curve and writes ten_states.png.
 """
 
 from pathlib import Path

@@ -10,7 +10,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(arguments: argparse.Namespace) -> None:
-    from parflat.cli.summary import headline
+    from parflat.phrases import headline
     from parflat.runner import check
 
     plan = check(arguments.job, dict(arguments.set))

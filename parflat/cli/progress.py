@@ -2,9 +2,8 @@
 
 import sys
 
-from parflat.cli.summary import headline
-from parflat.cli.text import duration
 from parflat.diagnosis import seconds_left
+from parflat.phrases import duration, headline
 from parflat.result import Progress
 
 LONGEST_SILENCE = 600.0  # seconds between lines of a log

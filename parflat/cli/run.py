@@ -5,6 +5,7 @@ from contextlib import closing
 
 from parflat.cli.options import add_job
 from parflat.launcher import is_first_process
+from parflat.phrases import headline
 from parflat.signals import catch_stop_signals
 
 
@@ -22,7 +23,7 @@ def execute(arguments: argparse.Namespace) -> None:
         result = run(arguments.job, dict(arguments.set), progress=display)
     if is_first_process():
         if not display.started:
-            print(summary.headline(result.job, result.ranks))
+            print(headline(result.job, result.ranks))
             print("The run had already met its stop criteria; raise them to extend it.")
         summary.print_windows(result)
         summary.print_verdict(result)

@@ -4,7 +4,7 @@ import argparse
 import time
 from pathlib import Path
 
-from parflat.cli.text import duration
+from parflat.phrases import duration, headline
 from parflat.storage.lock import is_being_written
 
 
@@ -28,7 +28,7 @@ def execute(arguments: argparse.Namespace) -> None:
     elif state == "running":
         # Some cluster file systems keep locks to the node that took them.
         state = "killed, or running on another node"
-    print(summary.headline(result.job, result.ranks))
+    print(headline(result.job, result.ranks))
     print(f"Status: {state}; saved {duration(max(time.time() - path.stat().st_mtime, 0))} ago.")
     summary.print_windows(result)
     summary.print_verdict(result)

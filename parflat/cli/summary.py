@@ -2,41 +2,15 @@
 
 import math
 import textwrap
-from pathlib import Path
 
 import numpy as np
 
-from parflat.cli.text import counted, duration, print_table
+from parflat.cli.text import print_table
 from parflat.diagnosis import advice, phases
-from parflat.job import Job
+from parflat.phrases import ANCHORS, counted, duration
 from parflat.result import Result
 
 EXACT_SITES = 64 * 64  # beyond this, the exact counts take more than a few seconds
-_NAMES = {"xy": "XY", "cmc": "CMC", "multicanonical": "multicanonical"}
-_ANCHORS = {
-    "total": "normalised to the total number of states",
-    "unit-sum": "normalised to a sum of 1",
-    "ground-state": "anchored at the known count of ground states",
-    "lowest-level": "relative to its lowest level",
-}
-
-
-def headline(job: Job, ranks: int) -> str:
-    model, method, parallel = job.model, job.method, job.parallel
-    name = Path(model.file).name if model.file else _NAMES.get(model.name)
-    traits = [f"{name or model.name.title()} {'×'.join(map(str, model.shape or ()))}".strip()]
-    traits += [Path(model.couplings).name] if model.couplings else []
-    shown = [key for key in model.given() if key in ("q", "J", "h", "D", "temperature")]
-    traits += [f"{key} = {getattr(model, key):g}" for key in shown]
-    traits += [model.lattice] if model.lattice != "cubic" else []
-    traits += ["/".join(model.boundary)] if "open" in model.boundary else []
-    traits += [f"in {'energy and ' * job.order.joint}{job.order.name}"] if job.order.name else []
-    traits.append(_NAMES.get(method.name) or f"Wang-Landau ({method.schedule})")
-    walkers = counted(parallel.walkers_per_window or 1, "walker")
-    return (
-        f"{', '.join(traits)}: {counted(parallel.windows or 1, 'window')} × {walkers} × "
-        f"{counted(method.lanes or 1, 'lane')} on {counted(ranks, 'rank')}, seed {job.seed}"
-    )
 
 
 def print_windows(result: Result) -> None:
@@ -61,7 +35,7 @@ def print_verdict(result: Result) -> None:
     print(f"{result.steps:.3g} steps in {duration(result.seconds)} of sampling.")
     if result.converged:
         levels = counted(len(estimate.energy), "level")
-        print(f"Converged: ln g of {levels}, {_ANCHORS[estimate.anchor]}.")
+        print(f"Converged: ln g of {levels}, {ANCHORS[estimate.anchor]}.")
         print(f"RMS standard error:             {estimate.error:.2g}")
         return
     ended = result.status == "complete"

@@ -1,4 +1,4 @@
-"""Tables and phrases for people to read, and tables for programs."""
+"""Tables, for people and for programs."""
 
 import csv
 import json
@@ -20,14 +20,3 @@ def print_table(columns: Mapping[str, Sequence[Any]], style: str = "table") -> N
         widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
         for row in cells:
             print("  ".join(cell.rjust(width) for cell, width in zip(row, widths, strict=True)))
-
-
-def duration(seconds: float) -> str:
-    for unit, size in (("d", 86400), ("h", 3600), ("min", 60)):
-        if seconds >= 2 * size:
-            return f"{seconds / size:.1f} {unit}"
-    return f"{seconds:.1f} s"
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
