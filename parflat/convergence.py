@@ -8,7 +8,8 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from parflat.analysis.balance import SOLVER_ERROR, jackknife_error
+from parflat.analysis.averages import jackknife_error
+from parflat.analysis.balance import SOLVER_ERROR
 from parflat.arrays import Floats
 from parflat.ensemble import Ensemble
 from parflat.result import Estimate, Findings

@@ -1,5 +1,9 @@
 """How long a run has to go, what limits it, and what to change."""
 
+import math
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
 
 from parflat.result import Progress, Result
@@ -75,3 +79,18 @@ def advice(result: Result) -> str:
         )
     where = f", most of all in {name(np.argmax(windows.error))}" if count > 1 else ""
     return f"Limited by statistics alone{where}: four times the steps halve the error."
+
+
+def window_table(result: Result) -> dict[str, Sequence[Any]]:
+    windows = result.windows
+    ends = zip(windows.low, windows.high, strict=True)
+    return {
+        "window": range(len(windows.crossed)),
+        "range": [f"{low:g} to {high:g}" for low, high in ends],
+        "phase": phases(result),
+        "coverage": [f"{math.floor(1000 * c) / 10:g}%" for c in windows.coverage],
+        "error": [f"{error:.2g}" for error in windows.error],
+        "ε_f": [f"{epsilon:.1%}" for epsilon in windows.epsilon_f],
+        "exchange": ["-" if np.isnan(r) else f"{r:.0%}" for r in windows.exchange_rate],
+        "round trips": windows.round_trips.tolist(),
+    }

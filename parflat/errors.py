@@ -21,6 +21,10 @@ class NotConvergedError(ParflatError):
     """The run has no density of states that can be trusted."""
 
 
+class NoCoexistenceError(ParflatError):
+    """P(E|T) has no two peaks, so there is no first-order transition to describe."""
+
+
 class Interrupted(ParflatError):
     """A signal or the wall-time limit stopped the run. Running it again resumes it."""
 

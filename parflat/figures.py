@@ -1,5 +1,6 @@
 """The look that all figures share, and how they are saved. Needs no display."""
 
+import io
 import os
 from pathlib import Path
 
@@ -14,9 +15,17 @@ SUFFIXES = (".png", ".pdf", ".svg")
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 
 
+class _Figure(Figure):
+    def _repr_png_(self) -> bytes:
+        """A notebook shows it, even if pyplot was never imported."""
+        png = io.BytesIO()
+        self.savefig(png, format="png", dpi=110)
+        return png.getvalue()
+
+
 def panels(rows: int = 1, columns: int = 1) -> tuple[Figure, list[Axes]]:
     """A figure and its axes, row by row. It leaves pyplot and the user's settings alone."""
-    figure = Figure(figsize=(PANEL[0] * columns, PANEL[1] * rows), layout="constrained")
+    figure = _Figure(figsize=(PANEL[0] * columns, PANEL[1] * rows), layout="constrained")
     axes = list(figure.subplots(rows, columns, squeeze=False).flat)
     for panel in axes:
         panel.set_prop_cycle(color=COLOURS)

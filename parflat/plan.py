@@ -156,7 +156,8 @@ def _check_range(job: Job, grid: Grid) -> None:
 
 def make_plan(job: Job, sampler: Sampler, ranks: int) -> tuple[Plan, list[Landmark]]:
     """Run the pilot, then choose and place the windows."""
-    grid, landmarks = sampler.explore(generator(job.seed or 0, Purpose.PILOT))
+    # The pilot ignores the seed, so that all runs of a job have the same bins and can be merged.
+    grid, landmarks = sampler.explore(generator(0, Purpose.PILOT))
     _check_range(job, grid)
     axis, spec = grid.outer, job.parallel
     windows, walkers = spec.windows, spec.walkers_per_window

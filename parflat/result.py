@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from parflat.arrays import Flags, Floats, Ints
 from parflat.errors import NotConvergedError
 from parflat.job import Job
+from parflat.phrases import headline, verdict
 
 
 @dataclass(frozen=True)
@@ -110,7 +111,7 @@ class Progress:
     learning: bool  # so that `error` means little
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Result:
     job: Job  # with all defaults written out
     fingerprint: str  # of the model's code and data
@@ -126,6 +127,9 @@ class Result:
     window_levels: WindowLevels
     history: History
     best: Best
+
+    def __repr__(self) -> str:
+        return "\n".join([headline(self.job, self.ranks), *verdict(self)])
 
     @property
     def converged(self) -> bool:

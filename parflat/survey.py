@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from parflat.analysis.averages import anchored, level_means, rms
-from parflat.analysis.balance import SOLVER_ERROR, jackknife_error, solve_ln_g
+from parflat.analysis.averages import anchored, jackknife_error, level_means, rms
+from parflat.analysis.balance import SOLVER_ERROR, solve_ln_g
 from parflat.analysis.join import join_curves
 from parflat.arrays import Flags, Floats, Ints
 from parflat.ensemble import Ensemble

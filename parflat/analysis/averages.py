@@ -1,9 +1,14 @@
-"""Normalising curves, and averaging observables level by level."""
+"""Error bars, normalising curves, and averaging observables level by level."""
 
 import numpy as np
 
-from parflat.analysis.balance import jackknife_error
 from parflat.arrays import Floats
+
+
+def jackknife_error(replicas: Floats) -> Floats:
+    """The standard error of a quantity, from its value in each replica along the first axis."""
+    error: Floats = np.sqrt((len(replicas) - 1) * replicas.var(axis=0))
+    return error
 
 
 def rms(values: Floats) -> float:

@@ -131,9 +131,3 @@ def solve_ln_g(groups: Floats, jumps: Ints) -> tuple[Floats, Floats, Ints]:
     changes = fit(_imbalance(groups, counts, jumps, ln_g, labels))
     ln_g += changes[0]
     return ln_g, ln_g - len(groups) / (len(groups) - 1) * changes[1:], labels
-
-
-def jackknife_error(replicas: Floats) -> Floats:
-    """The standard error of a quantity, from its value in each replica along the first axis."""
-    error: Floats = np.sqrt((len(replicas) - 1) * replicas.var(axis=0))
-    return error

@@ -4,12 +4,18 @@ import argparse
 import os
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 from typing import NoReturn
 
 from parflat import __version__
-from parflat.cli import check, exact, init, run, slurm, status
 from parflat.errors import InputError, ParflatError
 from parflat.launcher import is_first_process
+
+COMMANDS = (
+    *("init", "check", "run", "status", "slurm"),
+    *("analyze", "transitions", "scaling", "export", "plot", "report"),
+    *("exact",),
+)
 
 
 class _Parser(argparse.ArgumentParser):
@@ -25,8 +31,8 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"parflat {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in (init, check, run, status, slurm, exact):
-        name = module.__name__.rpartition(".")[2]
+    for name in COMMANDS:
+        module = import_module(f"parflat.cli.{name}")
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.add_arguments(command)
         command.set_defaults(execute=module.execute)

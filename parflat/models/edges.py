@@ -1,8 +1,6 @@
 """Graphs from text files with lines of `i j J`."""
 
-import csv
 import math
-import re
 from pathlib import Path
 
 import numpy as np
@@ -10,22 +8,10 @@ import numpy as np
 from parflat.errors import InputError
 from parflat.job import MAX_SITES
 from parflat.models.graph import Graph
+from parflat.text_tables import Row, read_lines, split_lines
 
-MAX_BYTES = 2**28
 _SITE_TITLES = {"i", "j", "u", "v", "source", "target", "from", "to"}
 _WEIGHT_TITLES = {"w", "weight", "coupling", "jij", "j_ij", "value"}
-
-Row = tuple[int, list[str]]  # a line's number and its cells
-
-
-def _cells(line: str) -> list[str]:
-    line = re.split("#|%|//", line)[0].replace("−", "-").strip()
-    # Beside another separator a comma is a decimal mark, as in `1;2;0,5` or `1 2 0,5`.
-    if re.search(r"[;\t|]|^[^,]*\d\s+\d", line):
-        line = re.sub(r"[;\t|]", " ", re.sub(r"(?<=\d),(?=\d)", ".", line))
-    return [
-        word for cell in next(csv.reader([line]), []) for word in cell.replace('"', " ").split()
-    ]
 
 
 def _number(cell: str) -> float | None:
@@ -48,15 +34,7 @@ def _columns(line: list[str]) -> list[int] | None:
 
 def _rows(path: Path) -> list[Row]:
     """The lines from the first one that holds only numbers, with the weight last."""
-    try:
-        if path.stat().st_size > MAX_BYTES:
-            raise InputError(f"model.couplings: {path} is over {MAX_BYTES >> 20} MB")
-        lines = path.read_text(encoding="utf-8-sig").splitlines()
-    except OSError as error:
-        raise InputError(f"model.couplings: cannot read {path}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise InputError(f"model.couplings: {path} is not UTF-8 text; save it as UTF-8") from None
-    rows = [(number, cells) for number, line in enumerate(lines, 1) if (cells := _cells(line))]
+    rows = split_lines(read_lines(path, "model.couplings: "))
     header: list[str] = []
     for start, (_, cells) in enumerate(rows):
         columns = _columns(header)

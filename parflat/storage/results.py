@@ -53,6 +53,11 @@ def write_result(file: h5py.File, result: Result) -> None:
         write_record(observables, name, observable)
 
 
+def is_run_file(path: Path) -> bool:
+    """Whether a file is meant as a run, damaged or not."""
+    return path.suffix.lower() in (".h5", ".hdf5") or h5py.is_hdf5(path)
+
+
 @contextmanager
 def opened(path: Path) -> Iterator[h5py.File]:
     """A run's file, to read. Whatever is wrong with it becomes an `InputError`."""

@@ -1,0 +1,34 @@
+#!/bin/bash
+# Activate parflat's environment, then submit from the folder that holds jobs/.
+#SBATCH --job-name=tc_ising2d
+#SBATCH --ntasks=2
+#SBATCH --time=01:00:00
+#SBATCH --signal=B:USR1@300
+#SBATCH --open-mode=append
+#SBATCH --array=0-3
+#SBATCH --requeue
+
+case "$SLURM_ARRAY_TASK_ID" in
+    0) task=('--set=model.shape=[16, 16]' '--set=output="tc_ising2d-L16.h5"') ;;
+    1) task=('--set=model.shape=[24, 24]' '--set=output="tc_ising2d-L24.h5"') ;;
+    2) task=('--set=model.shape=[32, 32]' '--set=output="tc_ising2d-L32.h5"') ;;
+    3) task=('--set=model.shape=[48, 48]' '--set=output="tc_ising2d-L48.h5"') ;;
+    *) echo "no such array task" >&2; exit 2 ;;
+esac
+
+cancelled=
+srun --kill-on-bad-exit=0 --wait=60 parflat run jobs/tc_ising2d.toml "${task[@]}" &
+launcher=$!
+trap 'kill -USR1 "$launcher"' USR1
+trap 'cancelled=yes' TERM INT
+
+# A signal makes `wait` return early, so wait until the launcher has really gone.
+while kill -0 "$launcher" 2>/dev/null; do wait "$launcher"; done
+wait "$launcher"
+status=$?
+
+# 75 means saved but unfinished. A cancelled job saves too, and stays cancelled.
+if [ "$status" -eq 75 ] && [ -z "$cancelled" ]; then
+    scontrol requeue "${SLURM_ARRAY_JOB_ID}_$SLURM_ARRAY_TASK_ID"
+fi
+exit "$status"

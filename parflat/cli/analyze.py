@@ -1,0 +1,52 @@
+"""Print the thermodynamics per site, with error bars."""
+
+import argparse
+
+from parflat.cli import sources
+from parflat.cli.text import print_numbers
+from parflat.errors import InputError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    sources.add_temperatures(parser)
+    sources.add_format(parser)
+    kind = parser.add_mutually_exclusive_group()
+    kind.add_argument("--distribution", action="store_true", help="print P(E|T) instead")
+    kind.add_argument("--microcanonical", action="store_true", help="print S(E) and β(E) instead")
+    sources.add_sources(parser, "runs of one job to merge, or a table of E and ln g or g")
+
+
+def execute(arguments: argparse.Namespace) -> None:
+    import numpy as np
+
+    from parflat.thermo.tables import analyze, distribution, microcanonical
+
+    temperatures = sources.temperatures(arguments)
+    if arguments.distribution and temperatures is None:
+        raise InputError("--distribution needs --temperatures")
+    if arguments.microcanonical and temperatures is not None:
+        raise InputError("--microcanonical gives a row for each energy; leave out --temperatures")
+    found = sources.open_density(arguments)
+    if arguments.microcanonical:
+        table = microcanonical(found)
+    else:
+        if temperatures and arguments.distribution:
+            table = distribution(found, temperatures)
+        else:
+            table = analyze(found, temperatures)
+        missing = np.isnan(table["probability" if arguments.distribution else "energy"])
+        if len(lost := np.unique(table["temperature"][missing])):
+            sources.note(
+                f"no values at {len(lost)} of the temperatures, from {lost[0]:g} to {lost[-1]:g}: "
+                "P(E|T) there touches an end of the range, or a bin too wide to resolve it"
+            )
+    if not (found.normalised or arguments.distribution):
+        sources.note(
+            "ln g has no normalisation, so there is no entropy or free energy; "
+            "--ground-states or --states would give one"
+        )
+    if arguments.format == "table":  # what only feeds the cumulants would double the width
+        for name in [n for n in table if n.removesuffix("_error").endswith(("_2", "_4"))]:
+            if name.removesuffix("_error")[:-2] in ("magnetisation", "order"):
+                del table[name]
+    print_numbers(table, arguments.format)

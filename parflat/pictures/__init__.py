@@ -1,0 +1,1 @@
+"""Figures of runs, and the HTML report."""
