@@ -65,7 +65,7 @@ def test_reading_a_run_imports_neither_numba_nor_mpi():
     code = "import sys, parflat.cli as c; c.main(sys.argv[1:]); print(*sys.modules)"
     modules = execute([sys.executable, "-c", code, "status", str(stored)]).stdout.split()
     assert "h5py" in modules
-    assert not {"numba", "mpi4py", "scipy"} & set(modules)
+    assert not {"numba", "mpi4py", "matplotlib"} & set(modules)
 
 
 def test_status_follows_a_run_from_start_to_kill():
@@ -74,7 +74,8 @@ def test_status_follows_a_run_from_start_to_kill():
         wait_for(lambda: Path("job.h5").exists() and load("job.h5").learning_steps)
         report = parflat("status", "job.h5").stdout
         assert "Status: running" in report
-        assert len(re.findall(r"1/t +100% +[\d.]+ +[\d.]+% +(?:\d+%|-) +\d+\n", report)) == 2
+        row = r"1/t +100% +[\d.]+ +[\d.]+% +(?:\d+%|-) +\d+ +[\d.e-]+ +[\d.]+%\n"
+        assert len(re.findall(row, report)) == 2
         assert re.search(r"Time left: [\d.]+ (min|h)", report)
         assert "Limited by statistics" in report
         second = parflat("run", job)

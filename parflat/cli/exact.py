@@ -1,22 +1,77 @@
-"""Print the exact density of states of the periodic Ising model in one or two dimensions."""
+"""Print an exact density of states: of Ising rings, chains and tori, or of any small model."""
 
 import argparse
-import sys
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
+from parflat.cli.bar import Bar
 from parflat.cli.text import FORMATS, print_table
+from parflat.errors import InputError
+
+if TYPE_CHECKING:
+    from parflat.exact import ExactLnG
+
+MODELS = ("ising", "potts", "blume-capel")
+KEYS = ("shape", "lattice", "boundary", "couplings", "q", "J", "h", "D")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", type=str.lower, choices=["ising"])
-    parser.add_argument("--shape", type=int, nargs="+", required=True, metavar="SIDE")
-    parser.add_argument("--J", type=float, default=1.0, help="the coupling (default: 1)")
+    parser.add_argument("model", metavar="MODEL", help=f"{', '.join(MODELS)}, or any JOB.toml")
+    keys = parser.add_argument_group("keys of [model]")
+    keys.add_argument("--shape", type=int, nargs="+", metavar="SIDE")
+    keys.add_argument("--lattice", help="cubic (default), triangular, honeycomb, bcc or fcc")
+    keys.add_argument("--boundary", nargs="+", help="periodic (default) or open")
+    keys.add_argument("--couplings", type=Path, metavar="FILE", help="lines of `i j J`")
+    keys.add_argument("--q", type=int, help="the states of a Potts spin")
+    keys.add_argument("--J", type=float, help="the coupling (default: 1)")
+    keys.add_argument("--h", type=float, help="the field")
+    keys.add_argument("--D", type=float, help="the crystal field")
+    parser.add_argument(
+        "--values", type=float, nargs="+", help="those of each entry of your own model's state"
+    )
+    parser.add_argument("--no-counts", action="store_true", help="ln g alone, which is far quicker")
+    parser.add_argument("--no-cache", action="store_true", help="neither read nor write the cache")
     parser.add_argument("--format", type=str.lower, choices=FORMATS, default="table")
 
 
-def execute(arguments: argparse.Namespace) -> None:
-    from parflat.exact import ising
+def _solve(arguments: argparse.Namespace, bar: Bar) -> "ExactLnG":
+    from parflat.exact import enumerate_states, ising, ising_ln_g
+    from parflat.exact.ising import closed_form
+    from parflat.jobfile import read_job
 
-    dos = ising(arguments.shape, arguments.J)
-    sys.set_int_max_str_digits(0)  # counts print in full
+    source = arguments.model
+    if source.lower() in MODELS:
+        source = {"model": {"name": source}}
+    elif not Path(source).suffix:
+        raise InputError(f"{source!r} is no model; give {', '.join(MODELS)} or a JOB.toml")
+    if arguments.couplings:
+        arguments.couplings = str(arguments.couplings.resolve())  # or it would follow the job file
+    given = {f"model.{key}": getattr(arguments, key) for key in KEYS}
+    job = read_job(source, {key: value for key, value in given.items() if value is not None})
+    progress, solved = partial(bar, "exact g(E)"), closed_form(job.model)
+    if solved is None or arguments.values:
+        return enumerate_states(job, values=arguments.values, progress=progress)
+    if arguments.no_counts:
+        return ising_ln_g(*solved, progress=progress)
+    return ising(*solved, cache=not arguments.no_cache, progress=progress)
+
+
+def execute(arguments: argparse.Namespace) -> None:
+    from flint import fmpz
+
+    from parflat.exact import ExactDos
+
+    with closing(Bar()) as bar:
+        dos = _solve(arguments, bar)
     energy = [int(value) if value.is_integer() else value for value in dos.energy.tolist()]
-    print_table({"energy": energy, "count": dos.count, "ln_g": dos.ln_g.tolist()}, arguments.format)
+    columns: dict[str, list[Any]] = {"energy": energy}
+    if isinstance(dos, ExactDos) and not arguments.no_counts:
+        columns["count"] = list(map(fmpz, dos.count))  # Python's own take too long to print
+    columns["ln_g"] = dos.ln_g.tolist()
+    if arguments.format == "json":
+        lists = (f'"{name}": [{", ".join(map(str, column))}]' for name, column in columns.items())
+        print("{", ", ".join(lists), "}", sep="")
+    else:
+        print_table(columns, arguments.format)

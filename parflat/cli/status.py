@@ -30,7 +30,7 @@ def execute(arguments: argparse.Namespace) -> None:
         state = "killed, or running on another node"
     print(headline(result.job, result.ranks))
     print(f"Status: {state}; saved {duration(max(time.time() - path.stat().st_mtime, 0))} ago.")
-    summary.print_windows(result)
+    summary.print_windows(result, summary.tmes_columns(result))
     summary.print_verdict(result)
     if result.converged:
         print(advice(result))

@@ -5,15 +5,25 @@ import textwrap
 
 import numpy as np
 
+from parflat.arrays import Floats
 from parflat.cli.text import print_table
 from parflat.diagnosis import advice, phases
 from parflat.phrases import ANCHORS, counted, duration
 from parflat.result import Result
 
-EXACT_SITES = 64 * 64  # beyond this, the exact counts take more than a few seconds
+
+def _cells(values: Floats, style: str) -> list[str]:
+    return ["-" if np.isnan(value) else format(value, style) for value in values]
 
 
-def print_windows(result: Result) -> None:
+def tmes_columns(result: Result) -> dict[str, list[str]]:
+    from parflat.analysis.tmes import window_tmes
+
+    gap, asymmetry = window_tmes(result)
+    return {"TMES gap": _cells(gap, ".2g"), "asymmetry": _cells(asymmetry, ".2%")}
+
+
+def print_windows(result: Result, more: dict[str, list[str]] | None = None) -> None:
     windows = result.windows
     ends = zip(windows.low, windows.high, strict=True)
     print_table(
@@ -24,8 +34,9 @@ def print_windows(result: Result) -> None:
             "coverage": [f"{math.floor(1000 * c) / 10:g}%" for c in windows.coverage],
             "error": [f"{error:.2g}" for error in windows.error],
             "ε_f": [f"{epsilon:.1%}" for epsilon in windows.epsilon_f],
-            "exchange": ["-" if np.isnan(r) else f"{r:.0%}" for r in windows.exchange_rate],
+            "exchange": _cells(windows.exchange_rate, ".0%"),
             "round trips": windows.round_trips.tolist(),
+            **(more or {}),
         }
     )
 
@@ -49,16 +60,8 @@ def print_verdict(result: Result) -> None:
 
 def print_exact_error(result: Result) -> None:
     """Compare a converged run with the exact counts, where those are known and quick."""
-    job, model, shape = result.job, result.job.model, result.job.model.shape or ()
-    plain = model.name == "ising" and set(model.given()) <= {"name", "shape", "J"}
-    solved = plain and len(shape) <= 2 and not job.order.name
-    solved &= set(job.energy.given()) <= {"min", "max", "margin"}  # or a bin may hold many levels
-    if not (result.converged and solved and math.prod(shape) <= EXACT_SITES):
-        return
-    from parflat.exact import ising
+    from parflat.exact import known_ln_g
 
-    exact = ising(shape, model.J)
-    truth = np.interp(result.energy, exact.energy, exact.ln_g)
-    if result.estimate.anchor == "lowest-level":
-        truth -= truth[0]
-    print(f"RMS error against exact counts: {np.sqrt(np.mean((result.ln_g - truth) ** 2)):.2g}")
+    if result.converged and (truth := known_ln_g(result)) is not None:
+        error = np.sqrt(np.mean((result.ln_g - truth) ** 2))
+        print(f"RMS error against exact counts: {error:.2g}")

@@ -1,48 +1,122 @@
-"""Exact densities of states of periodic Ising lattices in one and two dimensions."""
+"""Exact densities of states of the Ising model, E = -J Σ s s′, on a ring, a chain or a torus."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from numbers import Integral
 
 import numpy as np
 from flint import fmpz_poly
 
 from parflat.arrays import Floats
 from parflat.errors import InputError
+from parflat.exact import cache as disk
+from parflat.exact.circles import torus_ln_g
+from parflat.exact.dos import ExactDos, ExactLnG, from_counts
+from parflat.exact.progress import Progress, silent
 from parflat.exact.torus import torus_counts
+from parflat.job import Model
 
-MAX_SITES = 256 * 256
+MAX_COUNTED = 256 * 256  # sites; the counts then fill half a gigabyte
+MAX_LOGGED = 1024 * 1024
+CACHED_ABOVE = 64 * 64  # smaller tori take under a second
 
 
 @dataclass(frozen=True)
-class ExactDos:
-    """The occupied levels, in rising order."""
+class Solvable:
+    """An Ising lattice whose partition function is known in closed form."""
 
-    energy: Floats
-    count: list[int]
+    shape: tuple[int, ...]
+    coupling: float
+    boundary: str
+
+    def __post_init__(self) -> None:
+        whole = all(isinstance(side, Integral) and side > 0 for side in self.shape)
+        if len(self.shape) not in (1, 2) or not whole:
+            raise InputError("shape: needs one or two positive whole sides, such as 32 32")
+        if not 1e-100 <= abs(self.coupling) <= 1e100:
+            raise InputError("J: needs a number other than 0, from 1e-100 to 1e100 in size")
+        if self.boundary != "periodic" and (self.boundary, len(self.shape)) != ("open", 1):
+            raise InputError('boundary: a closed form needs "periodic", or "open" for a chain')
+        object.__setattr__(self, "shape", tuple(map(int, self.shape)))  # numpy's would overflow
 
     @property
-    def ln_g(self) -> Floats:
-        return np.array([math.log(count) for count in self.count])
+    def periodic(self) -> bool:
+        return self.boundary == "periodic"
+
+    @property
+    def sites(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def bonds(self) -> int:
+        return len(self.shape) * self.sites - (not self.periodic)
+
+    def energies(self, levels: int) -> Floats:
+        """From the uniform state on. Around a periodic side, bonds break in pairs."""
+        broken = np.arange(float(levels)) * (1 + self.periodic)
+        return self.coupling * (2 * broken - self.bonds) + 0.0
+
+    def refuse_above(self, sites: int, what: str) -> None:
+        if self.sites > sites:
+            raise InputError(f"shape: has {self.sites:,} sites; {what} up to {sites:,}")
 
 
-def _ring_counts(sites: int) -> list[int]:
-    """Two states for each choice of an even number of bonds as domain walls."""
-    return [2 * int(ways) for ways in (fmpz_poly([1, 1]) ** sites).coeffs()[::2]]
+def closed_form(model: Model) -> tuple[tuple[int, ...], float, str] | None:
+    """The arguments of `ising` for a job's model, if it is one of those solved here."""
+    shape, boundaries = model.shape or (), set(model.boundary)
+    plain = model.name == "ising" and set(model.given()) <= {"name", "shape", "J", "boundary"}
+    if plain and (len(shape) == 1 or (len(shape) == 2 and boundaries == {"periodic"})):
+        return shape, model.J, model.boundary[0]
+    return None
 
 
-def ising(shape: Sequence[int], coupling: float = 1.0) -> ExactDos:
-    """g(E) for E = -J Σ s s′ on a ring or a torus."""
-    if len(shape) not in (1, 2) or min(shape) < 1:
-        raise InputError("shape: exact counts need one or two positive sides, such as 32 32")
-    if (sites := math.prod(shape)) > MAX_SITES:
-        raise InputError(f"shape: has {sites:,} sites; exact counts go up to {MAX_SITES:,}")
-    if coupling == 0 or not math.isfinite(coupling):
-        raise InputError("J: needs a finite number other than 0")
-    counts = _ring_counts(sites) if len(shape) == 1 else torus_counts(*shape)
-    levels = sorted(
-        (coupling * (4 * pairs - len(shape) * sites) + 0.0, count)
-        for pairs, count in enumerate(counts)
-        if count
-    )
-    return ExactDos(np.array([energy for energy, _ in levels]), [count for _, count in levels])
+def _cached_torus(lattice: Solvable, progress: Progress) -> list[int]:
+    m, n = sorted(lattice.shape)
+    name = f"ising-{m}x{n}"
+    counts = disk.recall(name)
+    if counts is None or sum(counts) != 2**lattice.sites:
+        disk.keep(name, counts := torus_counts(m, n, progress))
+    return counts
+
+
+def ising(
+    shape: Sequence[int],
+    coupling: float = 1.0,
+    boundary: str = "periodic",
+    *,
+    cache: bool = True,
+    progress: Progress = silent,
+) -> ExactDos:
+    """g(E) as integers. Large tori are kept in parflat's folder of the user's cache."""
+    lattice = Solvable(tuple(shape), coupling, boundary)
+    lattice.refuse_above(MAX_COUNTED, "ln g goes further (--no-counts, ising_ln_g), but counts go")
+    if len(lattice.shape) == 1:
+        # Two states for each choice of bonds as domain walls.
+        ways = (fmpz_poly([1, 1]) ** lattice.bonds).coeffs()[:: 1 + lattice.periodic]
+        counts = [2 * int(number) for number in ways]
+    elif cache and lattice.sites > CACHED_ABOVE:
+        counts = _cached_torus(lattice, progress)
+    else:
+        counts = torus_counts(lattice.shape[0], lattice.shape[1], progress)
+    return from_counts(lattice.energies(len(counts)), counts, lattice.sites)
+
+
+def ising_ln_g(
+    shape: Sequence[int],
+    coupling: float = 1.0,
+    boundary: str = "periodic",
+    *,
+    progress: Progress = silent,
+) -> ExactLnG:
+    """ln g(E) alone, to about 1e-10. For a large lattice that is far quicker than counting."""
+    lattice = Solvable(tuple(shape), coupling, boundary)
+    lattice.refuse_above(MAX_LOGGED, "the exact ln g goes")
+    if len(lattice.shape) == 1:
+        ln_factorial = np.array([math.lgamma(k + 1) for k in range(lattice.bonds + 1)])
+        ln_ways = ln_factorial[-1] - ln_factorial - ln_factorial[::-1]
+        ln_g = math.log(2) + ln_ways[:: 1 + lattice.periodic]
+    else:
+        ln_g = torus_ln_g(lattice.shape[0], lattice.shape[1], progress)
+    levels = np.flatnonzero(np.isfinite(ln_g))[:: 1 if coupling > 0 else -1]
+    return ExactLnG(lattice.energies(len(ln_g))[levels], ln_g[levels], lattice.sites)

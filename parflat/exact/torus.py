@@ -1,73 +1,66 @@
 """The Ising model on an m × n torus, counted exactly.
 
-Kaufman's partition function, Phys. Rev. 76, 1232 (1949), is a polynomial in x = exp(-2J/T) whose
-coefficients are the counts; the notation follows Beale, Phys. Rev. Lett. 76, 78 (1996). Its
-factors hold cos(πk/n), which is an integer modulo a prime p = 1 (mod 2n). So the polynomial is
-built modulo enough such primes, and the Chinese remainder theorem gives the counts.
+Modulo a suitable prime, roots of unity are integers, and so are Kaufman's cosines. Z is evaluated
+at such roots, a Fourier transform gives its coefficients, and the Chinese remainder theorem joins
+those of enough primes into the counts.
 """
 
 from collections.abc import Iterator
 from itertools import count
 
+import numpy as np
 from flint import fmpz, fmpz_poly, nmod_poly
+
+from parflat.exact.kaufman import argument, partition
+from parflat.exact.progress import Progress, silent
+from parflat.exact.residues import PRIME_LIMIT, Residues, powers
 
 
 def _primes(order: int) -> Iterator[tuple[int, int]]:
-    """Word-sized primes, each with a root of unity of exactly this order."""
+    """Primes, each with a root of unity of exactly this order."""
     factors = [int(factor) for factor, _ in fmpz(order).factor()]
-    for p in count(2**62 // order * order + 1, -order):
+    for p in count((PRIME_LIMIT - 2) // order * order + 1, -order):
         if fmpz(p).is_prime():
             roots = (pow(base, (p - 1) // order, p) for base in count(2))
             yield p, next(r for r in roots if all(pow(r, order // f, p) != 1 for f in factors))
 
 
-def _power_sum(total: nmod_poly, product: nmod_poly, m: int) -> nmod_poly:
-    """a^m + b^m from a + b and ab, by doubling the Lucas sequence."""
-    low, high, power = total * 0 + 2, total, product**0
-    for bit in f"{m:b}":
-        middle = low * high - total * power
-        if bit == "1":
-            low, high, power = middle, high * high - power * product * 2, power * power * product
-        else:
-            low, high, power = low * low - power * 2, middle, power * power
-    return low
+def _coefficients(m: int, n: int, points: int, p: int, root: int) -> Residues:
+    """Those of Z in x², from its values at the odd powers of a root of order 4 × points."""
+    table, order, index = powers(root, 4 * points, p), 4 * points, np.arange(points)
+    angles = np.arange(1, n) * (2 * points // n)
+    cosines = ((table[angles] + table[-angles]) / 2).tolist()
+    # The second row holds -1/x, which shares the costly products with x.
+    x = table[2 * np.stack([index[: points // 2], index[: points // 2 - 1 : -1]]) + 1]
+    first, second = partition(x, argument(x[0]), m, cosines).values
+    values = Residues(np.concatenate([first, second[::-1]]), p)
+    # Bluestein's 2ij = (i + j)² - i² - j² turns the transform into a product of polynomials.
+    chirped = nmod_poly((values * table[2 * index**2 % order])[::-1].tolist(), p)
+    chirp = nmod_poly(table[-2 * np.arange(2 * points - 1) ** 2 % order].tolist(), p)
+    middle = chirped.mul_low(chirp, 2 * points - 1).right_shift(points - 1).coeffs()
+    sums = np.pad(np.fromiter(map(int, middle), np.int64), (0, points - len(middle)))
+    return Residues(sums, p) * table[2 * (index**2 - index) % order] / points
 
 
-def _product(factors: list[nmod_poly]) -> nmod_poly:
-    if len(factors) == 1:
-        return factors[0]
-    return _product(factors[::2]) * _product(factors[1::2])
-
-
-def _modulo(m: int, n: int, p: int, root: int) -> nmod_poly:
-    x, half = nmod_poly([0, 1], p), pow(2, -1, p)
-    b = x * (1 - x * x)  # Beale's β / 2
-    b_m, rising, falling, x_m = b**m, (1 + x) ** m, (1 - x) ** m, x**m
-    factors: dict[tuple[int, int], list[nmod_poly]] = {
-        (parity, sign): [x**0] for parity in (0, 1) for sign in (1, -1)
-    }
-    for sign in (1, -1):
-        factors[0, sign].append(falling + x_m * rising * sign)
-        factors[n % 2, sign].append(rising + x_m * falling * sign)
-    for k in range(1, n):
-        alpha = (1 + x * x) ** 2 - b * (pow(root, k, p) + pow(root, -k, p))
-        even = _power_sum(alpha, b * b, m)
-        for sign in (1, -1):
-            factors[k % 2, sign].append(even + b_m * (2 * sign))
-    return sum(map(_product, factors.values()), x * 0) * half
-
-
-def torus_counts(m: int, n: int) -> list[int]:
+def torus_counts(m: int, n: int, progress: Progress = silent) -> list[int]:
     """The number of states with 0, 2, 4, … of the 2mn bonds between unlike spins."""
     m, n = max(m, n), min(m, n)
-    primes, modulus = {}, 1
-    for p, root in _primes(2 * n):
-        primes[p], modulus = root, modulus * p
-        if modulus > 2 ** (m * n):
-            break
-    total = fmpz_poly()
-    for p, root in primes.items():
-        residues = fmpz_poly([int(c) for c in _modulo(m, n, p, root).coeffs()[::2]])
-        others = modulus // p
-        total += residues * (others * pow(others, -1, p))
-    return [int(c % modulus) for c in total.coeffs()]
+    points = n * (m + 2 - m % 2)  # even, a multiple of n, and above the degree
+    supply, primes, modulus = _primes(4 * points), [], fmpz(1)
+    while modulus.bit_length() <= m * n + 1:
+        primes.append(next(supply))
+        modulus *= primes[-1][0]
+
+    def joined(first: int, last: int) -> tuple[fmpz_poly, fmpz]:
+        """The part of some primes in the remainder theorem's sum, and their product."""
+        if last - first == 1:
+            progress(first / len(primes))
+            p, root = primes[first]
+            residues = _coefficients(m, n, points, p, root) / int(modulus // p % p)
+            return fmpz_poly(residues.tolist()), fmpz(p)
+        middle = (first + last) // 2
+        (low, low_modulus), (high, high_modulus) = joined(first, middle), joined(middle, last)
+        return low * high_modulus + high * low_modulus, low_modulus * high_modulus
+
+    total, _ = joined(0, len(primes))
+    return [int(total[pairs] % modulus) for pairs in range(m * n + 1)]

@@ -1,0 +1,44 @@
+"""Counts that took long, kept on disk."""
+
+import os
+import secrets
+import warnings
+import zipfile
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+
+
+def _path(name: str) -> Path:
+    return Path(
+        os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "parflat", f"{name}.npz"
+    )
+
+
+def recall(name: str) -> list[int] | None:
+    """None if the entry is missing, or damaged: a zip file carries checksums."""
+    with (
+        suppress(OSError, ValueError, KeyError, EOFError, RuntimeError, zipfile.BadZipFile),
+        zipfile.ZipFile(_path(name)) as archive,
+    ):
+        rows = np.load(archive.open("counts.npy"))
+        return [int.from_bytes(row, "little") for row in rows]
+    return None
+
+
+def keep(name: str, counts: list[int]) -> None:
+    path, width = _path(name), max(counts).bit_length() // 8 + 1
+    rows = np.empty((len(counts), width), np.uint8)
+    for row, count in zip(rows, counts, strict=True):
+        row[:] = np.frombuffer(count.to_bytes(width, "little"), np.uint8)
+    draft = path.with_name(f"{secrets.token_hex(8)}.{path.name}")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            np.savez(draft, counts=rows)
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        warnings.warn(f"the counts were not saved in {path}: {error.strerror}", stacklevel=1)

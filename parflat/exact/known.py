@@ -1,0 +1,46 @@
+"""The exact answer to a run, where there is one and it is quick."""
+
+import math
+
+import numpy as np
+
+from parflat.arrays import Floats
+from parflat.exact.dos import ExactLnG
+from parflat.exact.enumeration import enumerate_states
+from parflat.exact.ising import closed_form, ising_ln_g
+from parflat.job import Model
+from parflat.models.catalogue import build_model
+from parflat.models.spins import SpinModel
+from parflat.result import Result
+
+# Each takes two seconds or less. An odd side needs far more precision.
+QUICK_SITES, QUICK_ODD_SITES, QUICK_STATES = 256 * 256, 128 * 128, 2**20
+
+
+def _quick(model: Model) -> ExactLnG | None:
+    shape = model.shape or ()
+    if arguments := closed_form(model):
+        odd = len(shape) == 2 and any(side % 2 for side in shape)
+        quick = math.prod(shape) <= (QUICK_ODD_SITES if odd else QUICK_SITES)
+        return ising_ln_g(*arguments) if quick else None
+    # An edge file or a user's model may have gone, or changed, since the run.
+    if not shape or model.temperature or math.prod(shape) > math.log2(QUICK_STATES):
+        return None
+    built = build_model(model)
+    if isinstance(built, SpinModel) and built.states**built.sites <= QUICK_STATES:
+        return enumerate_states({"model": model})
+    return None
+
+
+def known_ln_g(result: Result) -> Floats | None:
+    """The exact ln g at `result.estimate.energy`, anchored like the estimate."""
+    estimate = result.estimate
+    if result.job.order.name or not len(estimate.energy):
+        return None
+    if (exact := _quick(result.job.model)) is None:
+        return None
+    first, stop = np.searchsorted(exact.energy, [estimate.bin_low, estimate.bin_high], "right")
+    if (stop - first != 1).any():  # the run's bins are not single levels
+        return None
+    ln_g = exact.ln_g[first]
+    return ln_g - ln_g[0] if estimate.anchor == "lowest-level" else ln_g
