@@ -3,19 +3,22 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable
-from functools import reduce
 from operator import add
-from typing import Any
+from typing import Any, TypeVar, cast
 
 from numpy.typing import NDArray
 
 from parflat.parallel import exchange
-from parflat.parallel.layout import Layout
+from parflat.effort import Effort
+from parflat.parallel.tree import Branch, joined, total
+from parflat.parallel.layout import Layout, cover
 from parflat.parallel.ranks import Ranks
 from parflat.plan import Plan, build_method
 from parflat.sampling.streams import Purpose, generator
 from parflat.sampling.walker import Landmark, Sampler, Stretch, Walker
 from parflat.window import News, Window, batch_ticks
+
+T = TypeVar("T")
 
 GROWTH = 8  # a round lasts 1/GROWTH of the run so far, within the limits below
 SHORTEST_ROUND = 200_000  # moves on the vector kernel; less would be all overhead
@@ -30,19 +33,22 @@ def _age_weight(ticks: int) -> float:
 
 
 class Ensemble:
-    def __init__(self, plan: Plan, sampler: Sampler, ranks: Ranks) -> None:
-        """Collective. The walkers are empty until `enter` or a checkpoint fills them."""
+    def __init__(self, plan: Plan, sampler: Sampler, ranks: Ranks, scouted: int = 0) -> None:
+        """Collective. The walkers are empty until `enter` or a checkpoint fills them.
+
+        `scouted` counts the steps that were spent before these windows were placed.
+        """
         job = plan.job
         self.plan, self.ranks, self.seed = plan, ranks, job.seed or 0
         self.sampler, self.method = sampler, build_method(job, sampler)
-        self.spans, self.rounds, self.ticks = plan.spans, 0, 0
+        self.spans, self.rounds, self.ticks, self.scouted = plan.spans, 0, 0, scouted
         layout = Layout(len(plan.spans), job.parallel.walkers_per_window or 1, ranks.size)
         self.layout = layout
         self.walkers = {
             number: sampler.walker(
                 plan.grid,
                 self.spans[number // layout.per_window],
-                generator(self.seed, Purpose.WALKER, number),
+                generator(self.seed, Purpose.WALKER, number, scouted),
             )
             for number in layout.hosted(ranks.rank)
         }
@@ -59,15 +65,18 @@ class Ensemble:
             )
             for index in hosted
         }
-        self.teams = {
+        self._teams = {
             index: ranks.team(sorted({layout.host(n) for n in layout.members(index)}))
             for index in hosted
         }
 
+    def steps_at(self, ticks: int) -> int:
+        return self.scouted + ticks * self.sampler.tick_moves * self.layout.walkers
+
     @property
     def steps(self) -> int:
         """Trial moves, summed over all walkers and lanes."""
-        return self.ticks * self.sampler.tick_moves * self.layout.walkers
+        return self.steps_at(self.ticks)
 
     def window_of(self, walker: int) -> Window:
         return self.windows[walker // self.layout.per_window]
@@ -76,10 +85,25 @@ class Ensemble:
         """The walkers of a window that this rank hosts."""
         return [self.walkers[n] for n in self.layout.members(window) if n in self.walkers]
 
-    def pooled(self, window: int, part: Callable[[Walker], Any]) -> list[Any]:
-        """`part` of every walker of a window, in their order. Collective over its hosts."""
-        mine = [part(walker) for walker in self.members(window)]
-        return [item for items in self.teams[window].all_gather(mine) for item in items]
+    def reduced(
+        self, window: int, part: Callable[[Walker], T], combine: Callable[[T, T], T]
+    ) -> T | None:
+        """`part` of all the walkers of a window, on the first of its hosts. Collective over them."""
+        members = self.layout.members(window)
+        mine = (Branch(n - members[0], 1, part(w)) for n in members if (w := self.walkers.get(n)))
+        branches = self._teams[window].reduce(
+            joined(mine, combine), lambda left, right: joined(left + right, combine)
+        )
+        return None if branches is None else total(branches, combine)
+
+    def _shared(self, window: int, part: Callable[[Walker], T], combine: Callable[[T, T], T]) -> T:
+        return cast(T, self._teams[window].broadcast(self.reduced(window, part, combine)))
+
+    def set_effort(self, effort: Effort) -> None:
+        """Where windows overlap, each does its part."""
+        for index, window in self.windows.items():
+            span = self.spans[index]
+            window.set_effort(effort.at(span) / cover(self.spans, span))
 
     def states(self) -> list[dict[str, NDArray[Any]]]:
         """The state of each hosted walker, with that of its window."""
@@ -97,7 +121,7 @@ class Ensemble:
 
     def _seed(self, window: int) -> None:
         if self.windows[window].wants_counts:
-            self.windows[window].seed(reduce(add, self.pooled(window, Walker.counts)))
+            self.windows[window].seed(self._shared(window, Walker.counts, add))
 
     def work(self, ticks: int) -> int:
         """The effort of one walker's `ticks`, in moves of the vector kernel."""
@@ -114,10 +138,11 @@ class Ensemble:
             ticks = min(ticks, self.method.stages.end_after(self.ticks) - self.ticks)
         return max(ticks // batch, 1) * batch
 
-    def advance(self, until: int | None = None) -> None:
+    def advance(self, until: int | None = None) -> int:
         """One round: walk, merge within each window, exchange between neighbours.
 
-        `until` cuts it short at the first batch that reaches so many steps.
+        `until` cuts it short at the first batch that reaches so many steps. Returns the work of
+        the busiest rank.
         """
         start, ticks = self.ticks, self.round_ticks()
         if until is not None:
@@ -135,10 +160,11 @@ class Ensemble:
         self.ticks += ticks
         self.rounds += 1
         for index, window in self.windows.items():
-            window.merge(self.pooled(index, lambda w: News(stretches[w], w.proposed)))
+            window.merge(self._shared(index, lambda w: News(*stretches[w], w.proposed), News.plus))
             self._seed(index)
             window.review_stage(self.ticks)
         self._exchange()
+        return self.work(ticks) * self.layout.most_hosted
 
     def _exchange(self) -> None:
         layout = self.layout
@@ -158,7 +184,7 @@ class Ensemble:
                 parcels[host][number],
                 received[host][partner],
                 self.spans[partner // layout.per_window],
-                generator(self.seed, Purpose.EXCHANGE, min(number, partner), self.rounds),
+                generator(self.seed, Purpose.EXCHANGE, min(number, partner), self.steps),
             )
             if number < partner:
                 walker.swaps += swaps, self.sampler.lanes

@@ -14,6 +14,16 @@ def intersect(one: range, other: range) -> range:
     return range(max(one.start, other.start), min(one.stop, other.stop))
 
 
+def job_table(axis: str) -> str:
+    """The table of the job that sets the bins of the axis with this name."""
+    return "energy" if axis == "energy" else "order"
+
+
+def default_margin(jump: float, sites: int) -> float:
+    """How far beyond a limit to walk, so that the states which it cuts off stay connected."""
+    return jump * (2 + math.sqrt(sites) / 2)
+
+
 def common_unit(values: Iterable[float], tolerance: float = 1e-9) -> float | None:
     """The largest number of which all values are whole multiples, if it is not tiny."""
     sizes = np.array([abs(value) for value in values if value])

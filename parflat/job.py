@@ -258,6 +258,8 @@ class Method(Table):
     lanes: Count | None = None
     site_order: Annotated[Literal["sweep", "random"], Word] | None = None
     seed_weights: bool | None = None
+    effort: Annotated[Literal["measured", "even"], Word] | None = None
+    tempering: bool | None = None
 
     @field_validator("lanes")
     @classmethod
@@ -277,14 +279,26 @@ class Method(Table):
                 raise ValueError(
                     f'{key}: belongs to schedule = "{schedule}"; remove it or set that'
                 )
+        if self.effort == "measured" and self.needs_flatness:
+            raise ValueError("effort: this method aims at a flat histogram; remove the key")
+        if self.tempering and self.site_order == "random":
+            raise ValueError('tempering: needs site_order = "sweep"; remove one of them')
         return self
 
-    def with_defaults(self, is_vector: bool) -> Self:
+    @property
+    def needs_flatness(self) -> bool:
+        return self.name == "multicanonical" or self.schedule in ("halving", "stages")
+
+    def with_defaults(self, is_vector: bool, is_joint: bool = False) -> Self:
         """The same method, with the defaults that depend on the kernel and on other keys."""
+        seeded = is_vector and self.schedule != "stages"
+        as_published = self.lanes == 1 or self.frequencies or self.kappa or self.batch
         defaults: dict[str, Any] = {
             "lanes": 64 if is_vector else 8,
             "site_order": "sweep" if is_vector else "random",
-            "seed_weights": is_vector and self.schedule != "stages",
+            "seed_weights": seeded,
+            "effort": "even" if as_published or is_joint or self.needs_flatness else "measured",
+            "tempering": (seeded if self.seed_weights is None else is_vector and self.seed_weights) and self.site_order != "random",
         }
         if self.name == "cmc":
             defaults |= {"frequencies": (1.0,), "batch": None if is_vector else 10}
@@ -300,6 +314,7 @@ class Parallel(Table):
     windows: Count | None = None
     walkers_per_window: Count | None = None
     overlap: Annotated[Positive, Field(le=0.9)] = 0.5
+    balance: bool = True
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -340,6 +355,8 @@ class Job(Table):
             raise ValueError(
                 f"energy.{keys[0]}: the walk is in [order]; remove it or set order.joint"
             )
+        if self.order.joint and self.method.effort == "measured":
+            raise ValueError("method.effort: a joint walk is always even; remove the key")
         if self.order.joint and self.method.seed_weights:
             raise ValueError(
                 "method.seed_weights: a joint walk learns by its method; remove the key"

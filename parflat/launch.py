@@ -1,7 +1,8 @@
 """One launch of a run: its ensemble, started or resumed, and the record kept of it."""
 
-from dataclasses import astuple
+from dataclasses import astuple, replace
 from pathlib import Path
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -10,11 +11,13 @@ from parflat.ensemble import Ensemble
 from parflat.errors import InputError
 from parflat.job import Job
 from parflat.parallel.ranks import Ranks
-from parflat.plan import Plan, make_plan
+from parflat.plan import Plan, make_plan, pilot
 from parflat.result import Findings, History, Progress, Result
-from parflat.sampling.walker import Sampler
+from parflat.sampling.walker import Landmark, Sampler
 from parflat.storage import checkpoint
 from parflat.survey import survey
+from parflat.tuning import Tuning, tune
+from parflat.grid import job_table
 
 
 def output_path(job: Job) -> Path | None:
@@ -22,18 +25,24 @@ def output_path(job: Job) -> Path | None:
     return None if job.output is None else Path(job.output).expanduser().resolve()
 
 
+class Earlier(NamedTuple):
+    """What every rank needs of a stored run."""
+
+    job: Job
+    fingerprint: str
+    seconds: float
+    history: History
+
+
 class Launch:
     """All methods are collective, and what they report exists on rank 0 alone."""
 
-    def __init__(self, job: Job, sampler: Sampler, stored: Result | None, ranks: Ranks) -> None:
+    def __init__(self, job: Job, sampler: Sampler, stored: Earlier | None, ranks: Ranks) -> None:
         self.ranks, self.path = ranks, output_path(job)
         ranks.on_root(sampler.prepare)  # the others then find the kernels cached
         ranks.on_all(lambda: sampler.prepare() if ranks.rank else None)
         if stored is None or self.path is None:
-            plan, landmarks = ranks.on_root(lambda: make_plan(job, sampler, ranks.size))
-            self.ensemble = Ensemble(plan, sampler, ranks)
-            self.ensemble.enter(landmarks)
-            self.convergence = Convergence(FIRST_CHECK * sampler.sweep_ticks)
+            self._start(sampler, *ranks.on_root(lambda: make_plan(job, sampler, ranks.size)))
         else:
             self._resume(job, sampler, self.path)
         self.job = self.ensemble.plan.job
@@ -41,12 +50,17 @@ class Launch:
         self._steps_before = self.ensemble.steps
         self._seconds_before = stored.seconds if stored else 0.0
 
+    def _start(self, sampler: Sampler, plan: Plan, landmarks: list[Landmark], scouted: int = 0) -> None:
+        self.ensemble = Ensemble(plan, sampler, self.ranks, scouted)
+        self.ensemble.enter(landmarks)
+        self.convergence = Convergence(FIRST_CHECK * sampler.sweep_ticks, placed=scouted > 0)
+
     def _resume(self, job: Job, sampler: Sampler, path: Path) -> None:
         mark, grid = self.ranks.on_root(lambda: checkpoint.read_bookmark(path))
         plan = Plan(job, grid, [range(*span) for span in mark.spans])
-        self.ensemble = ensemble = Ensemble(plan, sampler, self.ranks)
+        self.ensemble = ensemble = Ensemble(plan, sampler, self.ranks, mark.scouted)
         ensemble.rounds, ensemble.ticks = mark.rounds, mark.ticks
-        self.convergence = Convergence(mark.next_check, mark.learned_at, mark.outline)
+        self.convergence = Convergence(mark.next_check, mark.learned_at, mark.outline, mark.placed)
         walkers = list(ensemble.walkers)
         self.ranks.on_all(lambda: checkpoint.restore(path, walkers, ensemble.states()))
         for window in ensemble.windows.values():
@@ -63,26 +77,37 @@ class Launch:
             windows.epsilon_f.max(),
         )
 
+    def _judge(self, findings: Findings) -> tuple[Convergence, bool, Tuning]:
+        """Rank 0's part of a check."""
+        ensemble, before, target = self.ensemble, self.convergence, self.job.stop.target_error
+        self._rows.append(self._row(findings))
+        if before.learned_at and not len(findings.estimate.level):
+            table = job_table(ensemble.plan.grid.outer.name)
+            raise InputError(f"{table}.min: no state was found in the range; widen it")
+        reached = target and before.judge(findings.estimate, ensemble.ticks, target).converged
+        after = before.after_check(findings, ensemble)
+        tuning = Tuning() if after.learned_at else tune(ensemble.plan, findings, before.placed)
+        return replace(after, placed=tuning.placed), bool(reached), tuning
+
     def check(self) -> bool:
         """Look at the estimate if that is due, and say whether it has reached the target error."""
-        ensemble, before, target = self.ensemble, self.convergence, self.job.stop.target_error
-        if ensemble.ticks < before.next_check:
+        ensemble, was_learning = self.ensemble, not self.convergence.learned_at
+        if ensemble.ticks < self.convergence.next_check:
             return False
         findings = survey(ensemble, observables=False)
-
-        def verdict() -> tuple[Convergence, bool]:
-            assert findings is not None
-            self._rows.append(self._row(findings))
-            if before.learned_at and not len(findings.estimate.level):
-                table = "energy" if ensemble.plan.grid.outer.name == "energy" else "order"
-                raise InputError(f"{table}.min: no state was found in the range; widen it")
-            reached = target and before.judge(findings.estimate, ensemble.ticks, target).converged
-            return before.after_check(findings, ensemble), bool(reached)
-
-        self.convergence, reached = self.ranks.on_root(verdict)
-        if self.convergence.learned_at != before.learned_at:
+        judged = self.ranks.on_root(lambda: self._judge(cast(Findings, findings)))
+        self.convergence, reached, (effort, plan, _) = judged
+        if was_learning and self.convergence.learned_at:
             for window in ensemble.windows.values():
                 window.end_learning(ensemble.ticks)
+        if plan is not None:
+            ensemble.walkers.clear()  # to make room
+            landmarks = self.ranks.on_root(lambda: pilot(ensemble.sampler)[1])
+            self._start(ensemble.sampler, plan, landmarks, ensemble.steps)
+        if effort is not None:
+            self.ensemble.set_effort(effort)
+        if plan is not None:
+            self.ensemble.advance()  # so that there is always something to report
         return reached
 
     def progress(self, seconds: float) -> Progress:
@@ -105,6 +130,7 @@ class Launch:
         findings = survey(ensemble, observables=True)
         if findings is None:
             return None
+        learned_at = self.convergence.learned_at
         kinds = (int, float, float, bool, float, float)
         return Result(
             job=self.job,
@@ -114,7 +140,7 @@ class Launch:
             seconds=self._seconds_before + seconds,
             steps_per_second=(ensemble.steps - self._steps_before) / seconds,
             ranks=self.ranks.size,
-            learning_steps=ensemble.steps // ensemble.ticks * self.convergence.learned_at,
+            learning_steps=learned_at and ensemble.steps_at(learned_at),
             estimate=self.convergence.judge(findings.estimate, ensemble.ticks, target),
             observables=findings.observables,
             windows=findings.windows,
@@ -132,6 +158,7 @@ class Launch:
         mark = checkpoint.Bookmark(
             ensemble.rounds,
             ensemble.ticks,
+            ensemble.scouted,
             plan.grid.jumps,
             np.array([(span.start, span.stop) for span in plan.spans]),
             **vars(self.convergence),

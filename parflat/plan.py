@@ -7,7 +7,7 @@ import secrets
 from dataclasses import dataclass
 
 from parflat.errors import InputError
-from parflat.grid import Grid, intersect
+from parflat.grid import Grid, intersect, job_table
 from parflat.job import Job
 from parflat.methods.base import Method, Stages
 from parflat.methods.contour import Contour
@@ -82,7 +82,7 @@ def resolve(job: Job, model: SpinModel | Contract, stored: Job | None) -> Job:
     if not is_vector and job.method.site_order == "sweep":
         raise InputError("method.site_order: this job's moves are drawn at random; remove the key")
     seed = secrets.randbits(48) if job.seed is None else job.seed
-    job = job.model_copy(update={"seed": seed, "method": job.method.with_defaults(is_vector)})
+    job = job.model_copy(update={"seed": seed, "method": job.method.with_defaults(is_vector, job.order.joint)})
     if stored is not None:
         now, before = job.physics(), stored.physics()
         if changed := [key for key in now if now[key] != before[key]][:3]:
@@ -139,7 +139,7 @@ def _check_size(plan: Plan, sampler: Sampler, ranks: int) -> None:
 
 
 def _check_range(job: Job, grid: Grid) -> None:
-    axis, table = grid.outer, "energy" if grid.outer.name == "energy" else "order"
+    axis, table = grid.outer, job_table(grid.outer.name)
     if not (levels := len(axis.reported)):
         key = "max" if getattr(job, table).min is None else "min"
         ends = axis.centres[[axis.found[0], axis.found[-1]]]
@@ -154,10 +154,14 @@ def _check_range(job: Job, grid: Grid) -> None:
         )
 
 
+def pilot(sampler: Sampler) -> tuple[Grid, list[Landmark]]:
+    # It ignores the seed, so that all runs of a job have the same bins and can be merged.
+    return sampler.explore(generator(0, Purpose.PILOT))
+
+
 def make_plan(job: Job, sampler: Sampler, ranks: int) -> tuple[Plan, list[Landmark]]:
     """Run the pilot, then choose and place the windows."""
-    # The pilot ignores the seed, so that all runs of a job have the same bins and can be merged.
-    grid, landmarks = sampler.explore(generator(0, Purpose.PILOT))
+    grid, landmarks = pilot(sampler)
     _check_range(job, grid)
     axis, spec = grid.outer, job.parallel
     windows, walkers = spec.windows, spec.walkers_per_window

@@ -95,6 +95,7 @@ class Findings:
     windows: Windows
     window_levels: WindowLevels
     best: Best
+    samples: Floats  # [level]: behind the estimate, with early ones faded
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from typing import Any, cast
 from parflat.errors import InputError, Interrupted, ParflatError, WalkError
 from parflat.job import Job
 from parflat.jobfile import JobSource, read_job
-from parflat.launch import Launch, output_path
+from parflat.launch import Earlier, Launch, output_path
 from parflat.models.catalogue import build_model
 from parflat.pacing import SAVE, Pacer, stop_reason
 from parflat.parallel.ranks import Ranks, connect
@@ -39,14 +39,27 @@ def run(
     Raises `InputError` for a wrong job, and `Interrupted` after saving on a signal or at the
     wall-time limit. Any other exception on one of several ranks aborts them all.
     """
+    return cast(Result, conduct(job, overrides, model, comm, progress, everywhere=True))
+
+
+def conduct(
+    job: JobSource,
+    overrides: Mapping[str, Any] | None,
+    model: Any,
+    comm: Any,
+    progress: Callable[[Progress], None] | None,
+    everywhere: bool,
+) -> Result | None:
+    """`run`. Unless it is wanted `everywhere`, only rank 0 holds a result over the whole range."""
     launched = time.monotonic()
     with stop_signals_caught(), closing(connect(comm)) as ranks, ExitStack() as held:
         try:
-            checked, sampler, stored = _set_up(job, overrides, model, ranks, held)
-            if stored is not None and _is_finished(checked, stored):
-                return stored
-            launch = Launch(checked, sampler, stored, ranks)
-            return _sample(launch, Pacer(launch.job, ranks, launched), progress)
+            checked, sampler, result, earlier = _set_up(job, overrides, model, ranks, held)
+            if not ranks.on_root(lambda: result is not None and _is_finished(checked, result)):
+                result = None  # to make room
+                launch = Launch(checked, sampler, earlier, ranks)
+                result = _sample(launch, Pacer(launch.job, ranks, launched), progress)
+            return ranks.broadcast(result) if everywhere else result
         except WalkError as error:
             ranks.abort(f"parflat: {error}", error.exit_status)
             raise
@@ -63,7 +76,7 @@ def run(
 
 def check(job: JobSource, overrides: Mapping[str, Any] | None = None, *, model: Any = None) -> Plan:
     """Test the model thoroughly and run the pilot, on this process alone and writing nothing."""
-    checked, sampler, _ = _set_up(job, overrides, model, Ranks(), None)
+    checked, sampler, *_ = _set_up(job, overrides, model, Ranks(), None)
     sampler.prepare(thorough=True)
     return make_plan(checked, sampler, 1)[0]
 
@@ -74,18 +87,24 @@ def _set_up(
     own: Any,
     ranks: Ranks,
     held: ExitStack | None,
-) -> tuple[Job, Sampler, Result | None]:
-    """The job with its defaults, its sampler and any run in its output, which `held` claims."""
+) -> tuple[Job, Sampler, Result | None, Earlier | None]:
+    """The job with its defaults, its sampler and any run in its output, which `held` claims.
+
+    Only rank 0 gets the whole of that run.
+    """
+    whole = None
     if own is not None:
         overrides = {"model.name": "custom", **(overrides or {})}
 
-    def read() -> tuple[Job, Result | None]:
+    def read() -> tuple[Job, Earlier | None]:
+        nonlocal whole
         job = read_job(source, overrides)
         check_lattice_size(job)
         if held is not None and (path := output_path(job)):
             held.enter_context(locked(path))
             if path.exists() and not (path.is_file() and path.stat().st_size == 0):
-                return job, load(path)
+                whole = load(path)
+                return job, Earlier(whole.job, whole.fingerprint, whole.seconds, whole.history)
         return job, None
 
     given, stored = ranks.on_root(read)
@@ -96,7 +115,7 @@ def _set_up(
         raise InputError("model.file: the ranks built different models; seed its random numbers")
     if stored is not None and stored.fingerprint != sampler.fingerprint:
         raise another_job(job, "the model's couplings, data or code have changed")
-    return job, sampler, stored
+    return job, sampler, whole, stored
 
 
 def _is_finished(job: Job, stored: Result) -> bool:
@@ -109,15 +128,14 @@ def _is_finished(job: Job, stored: Result) -> bool:
     return stored.converged and stored.steps >= (now.steps or 0)
 
 
-def _sample(launch: Launch, pacer: Pacer, progress: Callable[[Progress], None] | None) -> Result:
-    ensemble, limit = launch.ensemble, launch.job.stop.steps or float("inf")
-    while ensemble.steps < limit:
-        work = ensemble.work(ensemble.round_ticks()) * ensemble.layout.most_hosted
-        ensemble.advance()
+def _sample(launch: Launch, pacer: Pacer, progress: Callable[[Progress], None] | None) -> Result | None:
+    limit = launch.job.stop.steps or float("inf")
+    while launch.ensemble.steps < limit:
+        work = launch.ensemble.advance()
         reached = launch.check()
         if progress is not None and launch.ranks.rank == 0:
             progress(launch.progress(pacer.seconds))
-        if reached or ensemble.steps >= limit:
+        if reached or launch.ensemble.steps >= limit:
             break
         if (order := pacer.poll(work)) == SAVE:
             start = pacer.seconds
@@ -127,9 +145,9 @@ def _sample(launch: Launch, pacer: Pacer, progress: Callable[[Progress], None] |
             launch.save(launch.report("interrupted", pacer.seconds))
             kept = f"saved to {launch.job.output}; run the same command to resume"
             raise Interrupted(
-                f"stopped by {stop_reason(order)} after {ensemble.steps:.3g} steps, with no result "
-                f"yet; {kept if launch.path else 'the job has no output, so nothing was saved'}"
+                f"stopped by {stop_reason(order)} after {launch.ensemble.steps:.3g} steps, with no "
+                f"result yet; {kept if launch.path else 'the job has no output, so nothing was saved'}"
             )
     result = launch.report("complete", pacer.seconds)
     launch.save(result)
-    return cast(Result, launch.ranks.broadcast(result))
+    return result

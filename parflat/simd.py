@@ -74,6 +74,20 @@ class Vector:
         """Unsigned less-than."""
         return self._compare("<", other)
 
+    def exceeds(self, other: "Vector | int") -> "Vector":
+        """Signed greater-than."""
+        bits = self.builder.icmp_signed(">", self.value, self.like(other).value)
+        return Vector(self.builder, bits)
+
+    def any(self) -> Any:
+        """A scalar: whether this mask is set in some lane."""
+        word = self.builder.bitcast(self.value, ir.IntType(self.width))
+        return self.builder.icmp_unsigned("!=", word, word.type(0))
+
+    def as_bytes(self) -> "Vector":
+        kind = ir.VectorType(ir.IntType(8), self.width * self.value.type.element.width // 8)
+        return Vector(self.builder, self.builder.bitcast(self.value, kind))
+
     def choose(self, yes: "Vector", no: "Vector | int") -> "Vector":
         """`yes` in the lanes where this mask is set, `no` elsewhere."""
         return Vector(self.builder, self.builder.select(self.value, yes.value, yes.like(no).value))

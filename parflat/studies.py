@@ -49,7 +49,7 @@ def trajectories(
         for stop, goal in enumerate(steps):
             while ensemble.steps < goal:
                 ensemble.advance(until=int(goal))
-            expected = window.shares.expected
+            expected = window.expected
             known = window.occupied
             ln_g[run, stop, known] = window.ln_g[known] + np.log(expected[known])
             epsilon[run, stop] = epsilon_f(window.visits, expected)

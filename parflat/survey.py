@@ -1,6 +1,5 @@
 """Gathering what all walkers have seen into one estimate of ln g, and judging it."""
 
-from functools import reduce
 from operator import add
 from typing import Any, NamedTuple
 
@@ -16,6 +15,7 @@ from parflat.grid import Axis
 from parflat.methods.contour import epsilon_f
 from parflat.result import Best, Estimate, Findings, Observable, WindowLevels, Windows
 from parflat.sampling.tallies import GROUPS
+from parflat.sampling.walker import Walker
 
 LEAST_GROUPS = GROUPS // 2  # that must have sampled a level before its error bar means anything
 
@@ -37,23 +37,32 @@ class _WindowReport(NamedTuple):
     best: tuple[float, NDArray[Any]]
 
 
+class _Seen(NamedTuple):
+    transitions: Floats
+    moments: Floats
+    swaps: Ints
+    best: tuple[float, NDArray[Any]]
+
+    def plus(self, other: "_Seen") -> "_Seen":
+        best = min(self.best, other.best, key=lambda best: best[0])
+        return _Seen(*map(add, self[:3], other[:3]), best)
+
+
 def _report(ensemble: Ensemble, index: int, columns: int | None) -> _WindowReport | None:
     """Collective over the window's hosts. The first of them returns the report."""
-    window, start = ensemble.windows[index], ensemble.spans[index].start
-    mine = [
-        (w.tallies.transitions, w.tallies.moments[:, :, :columns], w.swaps, w.best())
-        for w in ensemble.members(index)
-    ]
-    if not (parts := ensemble.teams[index].gather(mine)):
+
+    def part(walker: Walker) -> _Seen:
+        transitions, moments, *_ = walker.tallies
+        return _Seen(transitions, moments[:, :, :columns], walker.swaps, walker.best())
+
+    if (seen := ensemble.reduced(index, part, _Seen.plus)) is None:
         return None
-    transitions, moments, swaps, bests = zip(
-        *(item for part in parts for item in part), strict=True
-    )
-    visited, expected = np.flatnonzero(window.visits), window.shares.expected
+    window, start = ensemble.windows[index], ensemble.spans[index].start
+    visited, expected = np.flatnonzero(window.visits), window.expected
     return _WindowReport(
         window=index,
-        transitions=reduce(add, transitions),
-        moments=reduce(add, moments),
+        transitions=seen.transitions,
+        moments=seen.moments,
         occupied=window.occupied,
         levels=start + visited,
         ln_g=window.ln_g[visited] + np.log(expected[visited]),  # Liang's eq. 8
@@ -63,8 +72,8 @@ def _report(ensemble: Ensemble, index: int, columns: int | None) -> _WindowRepor
         gain=window.gain.at(ensemble.ticks * ensemble.sampler.lanes),
         epsilon_f=float(np.abs(epsilon_f(window.histogram, expected)).max()),
         passages=int(window.progress["passages"]),
-        swaps=reduce(add, swaps),
-        best=min(bests, key=lambda best: best[0]),
+        swaps=seen.swaps,
+        best=seen.best,
     )
 
 
@@ -168,7 +177,7 @@ def _findings(ensemble: Ensemble, reports: list[_WindowReport]) -> Findings:
         problems="\n".join(problems),
     )
     best = Best(*min((report.best for report in reports), key=lambda best: best[0]))
-    return Findings(estimate, observables, windows, window_levels, best)
+    return Findings(estimate, observables, windows, window_levels, best, counts[shown, middle])
 
 
 def _windows(ensemble: Ensemble, reports: list[_WindowReport], replicas: Floats) -> Windows:

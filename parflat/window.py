@@ -4,18 +4,18 @@ While the run learns, `seed_weights` takes them from the transition counts. From
 alone drives ln g.
 """
 
-from collections.abc import Sequence
+from operator import add
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from parflat.analysis.balance import guess_from_neighbours, guess_ln_g
-from parflat.arrays import Flags, Floats
+from parflat.arrays import Flags, Floats, Ints
 from parflat.grid import Grid
 from parflat.methods.base import Gain, Method, best_kappa
 from parflat.sampling.tallies import Drive
-from parflat.sampling.walker import Sampler, Stretch
+from parflat.sampling.walker import Sampler
 
 LEAST_PASSAGES = 16  # learning needs one passage per lane, and at least this many
 SETTLED_SWEEPS = 32  # a level sampled less often than this has no weight of its own yet
@@ -36,10 +36,15 @@ def batch_ticks(method: Method, sampler: Sampler) -> int:
 
 
 class News(NamedTuple):
-    """What a walker tells the others in its window after a round."""
+    """What walkers tell the others in their window after a round. News add up."""
 
-    stretch: Stretch
+    ln_g: Floats
+    histogram: Ints
+    passages: int
     proposed: Flags
+
+    def plus(self, other: "News") -> "News":
+        return News(*map(add, self, other))
 
 
 class Window:
@@ -50,6 +55,7 @@ class Window:
         self.walkers, self.grid, self.position = walkers, grid, grid.position(span)
         size = len(span)
         self.ln_g = np.zeros(size)
+        self.effort = np.ones(size)  # a factor on the frequencies that the method asks for
         self.occupied = np.zeros(size, bool)  # visited, or one move from a visited state
         self.visits = np.zeros(size, np.int64)  # since the start
         self.histogram = np.zeros(size, np.int64)  # since learning ended
@@ -62,18 +68,25 @@ class Window:
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         """The whole state, as views that a checkpoint reads or fills. Filling needs `refresh`."""
-        names = ("ln_g", "occupied", "visits", "histogram", "stage_visits")
+        names = ("ln_g", "effort", "occupied", "visits", "histogram", "stage_visits")
         return {name: getattr(self, name) for name in names} | {"progress": self._progress}
 
     def refresh(self) -> None:
         """Derive what follows from the set of occupied levels."""
         occupied = self.occupied if self.occupied.any() else ~self.occupied
         self.shares = self.method.shares(occupied, self.position)
+        self._scale = self.shares.expected @ self.effort / self.effort
+        self.expected = self.shares.expected / self._scale  # what the histogram tends to
         row = self.grid.row  # any level of the outermost rows counts as an end
         first, last = (np.flatnonzero(occupied)[[0, -1]] // row).tolist()
         self.lowest, self.highest = (first + 1) * row - 1, last * row
         if first == last:
             self.lowest, self.highest = np.flatnonzero(occupied)[[0, -1]].tolist()
+
+    def set_effort(self, effort: Floats) -> None:
+        self.ln_g -= np.log(effort / self.effort)
+        self.effort[:] = effort
+        self.refresh()
 
     @property
     def learning(self) -> bool:
@@ -91,22 +104,20 @@ class Window:
         if not (self.method.batch or self.sampler.per_move):
             drift = gain.at(start * lanes) * lanes / len(self.ln_g)
             batch = ticks if drift * ticks < DRIFT else max(int(DRIFT / drift), 1)
-        return Drive(start, ticks, batch, *gain, self.shares.subtracted, self.lowest, self.highest)
+        share = self.shares.subtracted
+        return Drive(start, ticks, batch, *gain, share, self._scale, self.lowest, self.highest)
 
-    def merge(self, news: Sequence[News]) -> None:
-        """Pool a round of all the window's walkers, in their order.
+    def merge(self, news: News) -> None:
+        """Take in a round of all the window's walkers.
 
         They all set out from the same ln g, so their mean has no offsets to make steps.
         """
-        self.ln_g[:] = sum(item.stretch.ln_g for item in news) / len(news)
-        histogram = sum(item.stretch.histogram for item in news)
+        self.ln_g[:] = news.ln_g / self.walkers
         for total in (self.visits, self.histogram, self.stage_visits):
-            total += histogram
-        self.progress["passages"] += sum(item.stretch.passages for item in news)
+            total += news.histogram
+        self.progress["passages"] += news.passages
         known = np.count_nonzero(self.occupied)
-        self.occupied |= self.visits > 0
-        for item in news:
-            self.occupied |= item.proposed
+        self.occupied |= (self.visits > 0) | news.proposed
         if np.count_nonzero(self.occupied) > known:
             self.refresh()
 
@@ -131,7 +142,7 @@ class Window:
             )
             return
         guess, settled = guess_ln_g(counts, self.grid.jumps), np.flatnonzero(self._settled())
-        levels, expected = np.arange(len(guess)), self.shares.expected
+        levels, expected = np.arange(len(guess)), self.expected
         guess -= np.log(np.interp(levels, levels[expected > 0], expected[expected > 0]))
         if len(settled):
             guess += np.interp(levels, settled, (self.ln_g - guess)[settled])

@@ -4,7 +4,6 @@ import argparse
 from contextlib import closing
 
 from parflat.cli.options import add_job
-from parflat.launcher import is_first_process
 from parflat.phrases import headline
 from parflat.signals import catch_stop_signals
 
@@ -17,11 +16,11 @@ def execute(arguments: argparse.Namespace) -> None:
     catch_stop_signals()
     from parflat.cli import summary
     from parflat.cli.progress import ProgressDisplay
-    from parflat.runner import run
+    from parflat.runner import conduct
 
     with closing(ProgressDisplay()) as display:
-        result = run(arguments.job, dict(arguments.set), progress=display)
-    if is_first_process():
+        result = conduct(arguments.job, dict(arguments.set), None, None, display, everywhere=False)
+    if result is not None:
         if not display.started:
             print(headline(result.job, result.ranks))
             print("The run had already met its stop criteria; raise them to extend it.")

@@ -4,7 +4,10 @@ import math
 from pathlib import Path
 
 import numpy as np
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import connected_components, dijkstra
 
+from parflat.arrays import Ints, Spins
 from parflat.errors import InputError
 from parflat.job import MAX_SITES
 from parflat.models.graph import Graph
@@ -60,6 +63,14 @@ def _rows(path: Path) -> list[Row]:
     raise InputError(f"model.couplings: {path} has no lines of the form `i j J`")
 
 
+def _two_colours(bonds: Ints, sites: int) -> Spins:
+    """The parity of each site's distance from the first of its component."""
+    graph = csr_array((np.ones(len(bonds)), tuple(bonds.T)), shape=(sites, sites))
+    firsts = np.unique(connected_components(graph, directed=False)[1], return_index=True)[1]
+    distance = dijkstra(graph, directed=False, indices=firsts, unweighted=True, min_only=True)
+    return (distance % 2).astype(np.uint8)
+
+
 def read_edges(path: Path) -> Graph:
     """Sites count from 0 if any is numbered 0, else from 1. Gset's `sites bonds` may lead."""
 
@@ -97,5 +108,4 @@ def read_edges(path: Path) -> Graph:
     order = [bond for bond in np.lexsort(bonds.T[::-1]) if weights[bond]]
     if not order:
         raise InputError(f"model.couplings: every coupling in {path} is 0")
-    staggered = (np.arange(sites) % 2).astype(np.uint8)
-    return Graph((sites,), bonds[order], np.array(weights)[order], staggered)
+    return Graph((sites,), bonds[order], np.array(weights)[order], _two_colours(bonds, sites))

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from parflat.arrays import Floats, Ints
+
 
 def default_split(ranks: int, levels: int, walkers: int | None) -> tuple[int, int]:
     """Windows and walkers per window that give each rank one walker, as nearly as can be."""
@@ -14,26 +16,58 @@ def default_split(ranks: int, levels: int, walkers: int | None) -> tuple[int, in
     return min(max(ranks // walkers, 1), most), walkers
 
 
-def place_windows(
-    found: range, allowed: range, count: int, overlap: float, reach: int
-) -> list[range]:
-    """Equal windows over the `found` levels, each sharing `overlap` of its width with the next.
+def _spans(starts: Floats, stops: Floats, found: range, allowed: range, reach: int) -> list[range]:
+    """Neighbours share at least 2 × `reach` levels, so some of them hold states.
 
-    Neighbours share at least 2 × `reach` levels, so some of them hold states. The outer windows
-    go on to the ends of `allowed`, where levels may still turn up.
+    The outer windows go on to the ends of `allowed`, where levels may still turn up.
     """
-    width = len(found) / (1 + (count - 1) * (1 - overlap))
-    starts = found.start + width * (1 - overlap) * np.arange(count)
-    padding = max(reach - width * overlap / 2, 0) + 0.5
+    padding = max(reach - np.min(stops[:-1] - starts[1:], initial=np.inf) / 2, 0) + 0.5
     firsts = np.maximum(np.floor(starts - padding), found.start).astype(int).tolist()
-    stops = np.minimum(np.ceil(starts + width + padding), found.stop).astype(int).tolist()
+    ends = np.minimum(np.ceil(stops + padding), found.stop).astype(int).tolist()
     return [
         range(
             allowed.start if first == found.start else first,
-            allowed.stop if stop == found.stop else stop,
+            allowed.stop if end == found.stop else end,
         )
-        for first, stop in zip(firsts, stops, strict=True)
+        for first, end in zip(firsts, ends, strict=True)
     ]
+
+
+def place_windows(
+    found: range, allowed: range, count: int, overlap: float, reach: int
+) -> list[range]:
+    """Equal windows over the `found` levels, each sharing `overlap` of its width with the next."""
+    width = len(found) / (1 + (count - 1) * (1 - overlap))
+    starts = found.start + width * (1 - overlap) * np.arange(count)
+    return _spans(starts, starts + width, found, allowed, reach)
+
+
+def balance_windows(
+    effort: Floats, found: range, allowed: range, count: int, overlap: float, reach: int
+) -> list[range]:
+    """Windows with equal parts of the `effort` that the `found` levels need, and their overlaps."""
+    # Those that are narrower than the thermal fluctuations would hinder equilibration.
+    most = max(math.sqrt(len(found)) / count, 1)
+    for _ in range(20):
+        effort = np.minimum(effort, most * effort.mean())
+    shares, edges = np.r_[0, np.cumsum(effort)] / effort.sum(), range(found.start, found.stop + 1)
+    middles, half = np.arange(count) + 0.5, 0.5 / (1 - overlap)
+    starts, stops = (np.interp((middles + side * half) / count, shares, edges) for side in (-1, 1))
+    return _spans(starts, stops, found, allowed, reach)
+
+
+def cover(spans: list[range], levels: range) -> Ints:
+    """How many of the windows hold each of the levels."""
+    starts, stops = np.array([(span.start, span.stop) for span in spans]).T
+    return np.searchsorted(starts, levels, "right") - np.searchsorted(stops, levels, "right")
+
+
+def imbalance(effort: Floats, found: range, spans: list[range]) -> float:
+    """The factor in variance that these windows lose, since each gets the same time."""
+    total = np.r_[0, np.cumsum(effort / cover(spans, found))]
+    ends = np.clip([(span.start, span.stop) for span in spans], found.start, found.stop)
+    loads = np.diff(total[ends - found.start]).ravel()
+    return float(np.mean(loads**2) / loads.mean() ** 2)
 
 
 @dataclass(frozen=True)

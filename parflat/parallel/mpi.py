@@ -4,7 +4,7 @@ import contextlib
 import errno
 import sys
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -49,8 +49,16 @@ class MpiRanks(Ranks):
     def gather(self, item: T) -> list[T]:
         return self._large.gather(item) or []
 
-    def all_gather(self, item: T) -> list[T]:
-        return list(self._comm.allgather(item))
+    def reduce(self, item: T, combine: Callable[[T, T], T]) -> T | None:
+        distance = 1  # mpi4py's own reduce of objects ends at 2 GB
+        while distance < self.size:
+            if self.rank & distance:
+                self._large.send(item, self.rank - distance)
+                return None
+            if self.rank + distance < self.size:
+                item = combine(item, self._large.recv(source=self.rank + distance))
+            distance *= 2
+        return item
 
     def broadcast(self, item: T) -> T:
         received: T = self._large.bcast(item)

@@ -23,8 +23,9 @@ class Ranks:
         """The items of all ranks on rank 0, and an empty list elsewhere."""
         return [item]
 
-    def all_gather(self, item: T) -> list[T]:
-        return [item]
+    def reduce(self, item: T, combine: Callable[[T, T], T]) -> T | None:
+        """The items of all ranks, combined in their order, on rank 0."""
+        return item
 
     def broadcast(self, item: T) -> T:
         return item

@@ -25,10 +25,10 @@ class Tallies(NamedTuple):
 
 
 class Drive(NamedTuple):
-    """Orders for one round. After each batch, ln g += gain × (histogram - samples × share).
+    """Orders for a round. After a batch, ln g += gain × (scale × visits - samples × share).
 
-    A tick gives one histogram sample in every lane: it is a sweep on the vector kernel, and a
-    single move on the general one.
+    A tick gives one histogram sample in every lane: it is a sweep or a block of them on the vector
+    kernel, and a single move on the general one.
     """
 
     start: int  # ticks before this round
@@ -37,13 +37,14 @@ class Drive(NamedTuple):
     ceiling: float  # the gain per sample is min(ceiling, kappa / samples so far)
     kappa: float
     share: Floats  # [level]
+    scale: Floats  # [level]: less than 1 where more effort is wanted
     lowest: int  # the ends between which passages are counted
     highest: int
 
 
 def frozen(ticks: int, levels: int) -> Drive:
     """A drive that leaves the weights as they are."""
-    return Drive(0, ticks, max(ticks, 1), 0.0, 0.0, np.zeros(levels), 0, levels)
+    return Drive(0, ticks, max(ticks, 1), 0.0, 0.0, np.zeros(levels), np.ones(levels), 0, levels)
 
 
 @inlined

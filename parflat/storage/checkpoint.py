@@ -35,11 +35,13 @@ class Bookmark:
 
     rounds: int
     ticks: int
+    scouted: int  # steps before the windows moved
     jumps: Ints
     spans: Ints  # [window, 2]: the start and stop of each window's levels
     next_check: int  # the rest is the state of `Convergence`
     learned_at: int
     outline: Floats
+    placed: bool
 
 
 @dataclass(frozen=True)

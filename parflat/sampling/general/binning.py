@@ -8,7 +8,7 @@ import numpy as np
 from parflat import job
 from parflat.arrays import Floats
 from parflat.errors import InputError
-from parflat.grid import Axis, common_unit
+from parflat.grid import Axis, common_unit, default_margin, job_table
 
 MAX_BINS = 10**6
 MAX_REACH = 64  # jumps of more bins are made but not counted, to save memory
@@ -103,7 +103,7 @@ def _inner_edges(
 
 def make_axis(scan: Scan, spec: job.Bins, name: str, coldest: float | None, joint: bool) -> Axis:
     """`coldest` is the lowest value of interest. An end with no limit is an open bin."""
-    table = "energy" if name == "energy" else "order"
+    table = job_table(name)
     if not scan.step:
         raise InputError(f"{table}: no move changes {name}, so there is nothing to walk in")
     if scan.unbounded and spec.max is None:
@@ -147,7 +147,7 @@ def make_axis(scan: Scan, spec: job.Bins, name: str, coldest: float | None, join
 def _margin(scan: Scan, spec: job.Bins) -> float:
     if spec.margin is not None:
         return spec.margin
-    return min(scan.longest, 4 * scan.step) * (2 + math.sqrt(scan.sites) / 2)
+    return default_margin(min(scan.longest, 4 * scan.step), scan.sites)
 
 
 def _with_margin(scan: Scan, spec: job.Bins, inner: Floats, width: float) -> Floats:

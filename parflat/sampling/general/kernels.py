@@ -91,7 +91,7 @@ def walk(
     """Advance one lane after the other. Returns the number of passages, or a failure."""
     outer, inner, first, sweep = axes
     row, width = (len(inner.edges) - 1, 2 * inner.reach + 1) if JOINT else (1, 1)
-    count, size, share = len(lanes.levels), len(ln_g), drive.share
+    count, size, share, scale = len(lanes.levels), len(ln_g), drive.share, drive.scale
     proposed, best, columns = tallies.proposed, tallies.best[0], tallies.transitions.shape[2]
     spare, visited = lanes.states[0].copy(), np.zeros(drive.batch, np.uint64)
     passages = pending = 0
@@ -140,7 +140,7 @@ def walk(
                 elif math.isnan(change) or math.isnan(ln_ratio) or math.isnan(new_order):
                     return NOT_A_NUMBER
                 if not SHARED:
-                    ln_g[uint64(level)] += step
+                    ln_g[uint64(level)] += step * scale[uint64(level)]
                     histogram[uint64(level)] += 1
                     continue
                 visited[uint64(pending)] = level
@@ -148,7 +148,7 @@ def walk(
                 if pending == drive.batch:
                     step = gain(drive, samples)
                     for sample in range(pending):
-                        ln_g[visited[sample]] += step
+                        ln_g[visited[sample]] += step * scale[visited[sample]]
                         histogram[visited[sample]] += 1
                     owed, samples, pending = owed + step * pending, samples + pending, 0
             if begin + sweep <= end:

@@ -1,22 +1,25 @@
 """The vector kernel's walk. The capitalised names are filled in by `compile_kernels`."""
 
-import math
+import math, os
 from collections.abc import Callable
 from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import int8
+from numba import int8, uint64
 from numpy.typing import NDArray
 
-from parflat.arrays import Floats, Ints, Levels, Spins, Words
+from parflat.arrays import Bytes, Floats, Ints, Levels, Spins, Words
 from parflat.models.rules import Rule
 from parflat.sampling.compiler import inlined, specialise
-from parflat.sampling.streams import below
+from parflat.sampling.streams import below, sfc64
 from parflat.sampling.tallies import Drive, Tallies, end_touched, first_group, gain
 from parflat.sampling.vector import loops
+from parflat.sampling.vector.tempering import draw_betas, ease, fill_limits, judge, reflect_betas
 
 SWEEP: Any = None
+TEMPERED_SWEEP: Any = None
+SETTLE: Any = None
 CENSUS: Any = None
 POPULATIONS: Any = None
 TRIAL: Any = None
@@ -25,14 +28,12 @@ MEASURE: Any = None
 JUMPS: Any = None
 LABELS: Any = None
 STATES = REACH = COLUMNS = 0
-IS_POTTS = False
+IS_POTTS = TEMPERED = False
 
 MAGNETIC = ("magnetisation", "magnetisation_2", "magnetisation_4", "abs_magnetisation")
 POTTS = ("order", "order_2", "order_4")
 
-# An ordered sweep is ergodic only if every move is sometimes refused. Where the weights are level
-# it would flip all spins and so change nothing; there it needs to be much lazier.
-LAZINESS, LEVEL_LAZINESS = 0.02, 0.4
+LOOK_UP_HALVES = 64  # in so many tempered half sweeps, two use the weights themselves
 
 
 class Sites(NamedTuple):
@@ -40,6 +41,14 @@ class Sites(NamedTuple):
     order: Words  # [site]: the route of a sweep
     shuffled: bool  # draw sites at random instead
     measured: bool  # accumulate the observables
+    split: int  # where its second half starts
+    halves: int  # half sweeps in a tick: 2, or an odd number if they are tempered
+
+
+class Tempering(NamedTuple):
+    guide: Floats  # with no rows, all sweeps look their thresholds up
+    before: Spins  # room for the spins at the start of a block
+    limits: Bytes  # and for the lanes' thresholds
 
 
 class Lanes(NamedTuple):
@@ -58,8 +67,7 @@ def _fill_thresholds(ln_g: Floats, jumps: Ints, thresholds: Words) -> None:
     reach = thresholds.shape[1] // 2
     for level in range(len(ln_g)):
         longest = min(reach, len(ln_g) - 1 - level)
-        evenness = math.exp(-8 * abs(ln_g[level + longest] - ln_g[level]))
-        easy = (1 - LAZINESS - LEVEL_LAZINESS * evenness) * 2.0**32
+        easy = ease(math.exp(-abs(ln_g[level + longest] - ln_g[level])))
         for jump in jumps[len(jumps) // 2 :]:
             if jump > longest:
                 break
@@ -115,30 +123,74 @@ def _measure(spins: Spins, levels: Levels, moments: Floats, sums: Words, tick: i
         moments[group, level, 3] += value**4
 
 
+@inlined
+def _draw_states(stream: NDArray[np.uint64], states: int, count: int, draws: Bytes) -> None:
+    """Four from each random word. Their slight unevenness cannot bias symmetric moves."""
+    for first in range(0, count, 4):
+        bits = sfc64(stream)
+        for part in range(4):
+            draws[first + part] = (((bits >> uint64(16 * part)) & uint64(65535)) * uint64(states)) >> uint64(16)
+
+
 def _walk(
-    lanes: Lanes, tallies: Tallies, graph: Sites, drive: Drive, ln_g: Floats, histogram: Ints
+    lanes: Lanes,
+    tallies: Tallies,
+    graph: Sites,
+    tempering: Tempering,
+    drive: Drive,
+    ln_g: Floats,
+    histogram: Ints,
 ) -> int:
     """Advance all lanes in lockstep, and return the number of passages."""
     spins, levels, streams, shared, last_end = lanes
+    guide, before, limits = tempering
     neighbours, order, shuffled = graph.neighbours, graph.order.copy(), graph.shuffled
+    one, other = order[: graph.split], order[graph.split :]
+    routes = one, other, one[::-1].copy(), other[::-1].copy()
     sites, passages = len(order), 0
-    draws = np.zeros(sites, np.uint8)
+    draws = np.zeros(sites + -sites % 4, np.uint8)
     thresholds = np.zeros((len(ln_g), 2 * REACH + 1), np.uint32)
     moves = np.zeros((COLUMNS, len(levels)), np.uint32)
     sums = np.zeros((STATES, len(levels)), np.uint32)
     visits = np.zeros(len(ln_g), np.int64)
+    betas, tried, stands = np.zeros(len(levels)), levels.copy(), np.zeros(len(levels), np.uint8)
+    work = np.zeros((2, len(levels)))
     end = drive.start + drive.ticks
     for first in range(drive.start, end, drive.batch):
-        last = min(first + drive.batch, end)
-        _fill_thresholds(ln_g, JUMPS, thresholds)
+        last, filled = min(first + drive.batch, end), False
         for tick in range(first, last):
+            # Blocks end where canonical sweeps end, so they seldom find a level with few states.
+            half, stop = tick * graph.halves, (tick + 1) * graph.halves
+            plain = 2 * (half % LOOK_UP_HALVES < graph.halves) if len(guide) else graph.halves
+            if plain and not filled:
+                _fill_thresholds(ln_g, JUMPS, thresholds)
+                filled = True
             if shuffled:
                 for site in range(sites):
                     order[site] = below(shared, sites)
-            if STATES > 2:
-                for site in range(sites):
-                    draws[site] = below(shared, STATES)
-            SWEEP(spins, neighbours, sites, order, draws, levels, streams, thresholds)
+            for part in range(half, half + plain):
+                route = routes[part % 2]
+                if STATES > 2:
+                    _draw_states(shared, STATES, len(route), draws)
+                SWEEP(spins, neighbours, len(route), route, draws, levels, streams, thresholds)
+            if TEMPERED and len(guide):
+                if plain or tick == drive.start:
+                    stands[:] = 1
+                    SETTLE(spins, before, sites, stands)
+                    draw_betas(guide, levels, shared, betas)
+                else:
+                    reflect_betas(guide, levels, betas)
+                fill_limits(betas, work, limits)
+                for lane in range(len(levels)):
+                    tried[lane] = levels[lane]
+                coin = 2 * int(below(shared, 2))
+                for part in range(half + plain, stop):
+                    route = routes[coin + part % 2]
+                    if STATES > 2:
+                        _draw_states(shared, STATES, len(route), draws)
+                    TEMPERED_SWEEP(spins, neighbours, len(route), route, draws, tried, streams, limits)
+                judge(guide, ln_g, levels, tried, betas, shared, stands)
+                SETTLE(spins, before, sites, stands)
             RECORD(lanes, tallies, neighbours, moves, tick)
             # Spins with many states take long to sort, and also change slowly.
             if graph.measured and tick % (1 + STATES // 16) == 0:
@@ -150,7 +202,7 @@ def _walk(
                 last_end[lane] = side
         step, samples = gain(drive, first * len(levels)), (last - first) * len(levels)
         for level in range(len(ln_g)):
-            ln_g[level] += step * (visits[level] - samples * drive.share[level])
+            ln_g[level] += step * (drive.scale[level] * visits[level] - samples * drive.share[level])
             histogram[level] += visits[level]
             visits[level] = 0
     return passages
@@ -174,9 +226,14 @@ def _steer(
 
 
 class Kernels(NamedTuple):
-    walk: Callable[[Lanes, Tallies, Sites, Drive, Floats, Ints], int]
+    walk: Callable[[Lanes, Tallies, Sites, Tempering, Drive, Floats, Ints], int]
     record: Callable[[Lanes, Tallies, Words, Words, int], None]
     steer: Callable[[Spins, Words, NDArray[np.uint64], int, int], int]
+
+
+def can_temper(rule: Rule, lanes: int) -> bool:
+    """Gaps among the jumps, as in a field, make a ragged ln g that no β follows."""
+    return lanes >= 16 and len(rule.jumps) == 2 * rule.jumps[-1] + 1 <= 25
 
 
 @cache
@@ -190,11 +247,14 @@ def compile_kernels(rule: Rule, labels: tuple[int, ...], is_potts: bool, lanes: 
         "LABELS": np.array(labels, float),
         "IS_POTTS": is_potts,
         "SWEEP": loops.sweep(rule, lanes),
+        "TEMPERED": can_temper(rule, lanes),
+        "TEMPERED_SWEEP": loops.tempered_sweep(rule, lanes),
+        "SETTLE": loops.settle(lanes),
         "CENSUS": loops.census(rule, lanes),
         "POPULATIONS": loops.populations(rule.states, lanes),
         "TRIAL": loops.trial(rule),
     }
-    variant = repr((rule, labels, is_potts, lanes))
+    variant = repr((rule, labels, is_potts, lanes, os.environ.get("LZ")))
     names["RECORD"] = specialise(_record, variant, names)
     names["MEASURE"] = specialise(_measure, variant, names)
     walk = specialise(_walk, variant, names)

@@ -81,6 +81,79 @@ def sweep(rule: Rule, lanes: int) -> Callable[..., None]:
     return _intrinsic(emit)
 
 
+def tempered_sweep(rule: Rule, lanes: int) -> Callable[..., None]:
+    """`tempered_sweep(spins, neighbours, sites, order, draws, levels, streams, limits)`.
+
+    Like `sweep`, but each lane has its own thresholds, as `draw_betas` lays them out. The random
+    word is drawn by halves; the second is needed only where the first is a tie.
+    """
+    reach = rule.jumps[-1]
+    stride = 127 // reach  # sites, for which a byte can hold the change in level
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        spins, neighbours, sites, order, draws, levels, streams, limits = _arrays(
+            context, builder, signature, values
+        )
+        homes = [streams.after(word * lanes) for word in range(4)]
+        state = [Variable(home.load(lanes // 4)) for home in homes]
+        sign = limits.after(4 * (reach + 1), lanes).load(lanes)
+
+        def compare(uphill: Vector, first: int) -> tuple[Vector, Vector]:
+            """Whether two random bytes are below those of the threshold, or equal to them."""
+            # The second byte is the first of another lane. It is as random to this one, matters
+            # once in 256 moves, and with 64 lanes or more comes from the same jackknife group.
+            own, found = sfc32(state).as_bytes(), []
+            borrowed = own.pick([lane ^ lanes // 2 for lane in range(lanes)])
+            for byte, random in ((first, own), (first + 1, borrowed)):
+                row = limits.after(byte * (reach + 1), lanes)
+                limit = row.load(lanes)
+                for jump in range(1, reach + 1):
+                    limit = uphill.exceeds(jump - 1).choose(row.after(jump, lanes).load(lanes), limit)
+                found.append((limit.exceeds(random), limit.equals(random)))
+            (below, tie), (then_below, then_tie) = found
+            return below | (tie & then_below), tie & then_tie
+
+        with cgutils.for_range_slice(builder, sites.type(0), sites, sites.type(stride)) as (first, _):
+            last = builder.add(first, sites.type(stride))
+            last = builder.select(builder.icmp_signed("<", last, sites), last, sites)
+            change = Variable(sign.like(0))
+            with cgutils.for_range(builder, last, start=first) as loop:
+                site = order.after(loop.index).scalar()
+                spin, near = _surroundings(rule, lanes, spins, neighbours, site)
+                new, jump = rule.propose(spin, near, draws.after(loop.index).broadcast(lanes))
+                uphill = (jump ^ sign) - sign
+                below, tie = compare(uphill, 0)
+                home, ties = spins.after(site, lanes), limits.after(4 * (reach + 1) + 1, lanes)
+                home.store(below.choose(new, spin))
+                change.set(change.get() + below.choose(jump, 0))
+                # Masks that outlive a branch are slow without AVX-512, so this one goes by memory.
+                ties.store(tie.choose(jump.like(1), 0))
+                with builder.if_then(tie.any(), likely=False):
+                    late = ties.load(lanes).differs(0) & compare(uphill, 2)[0]
+                    home.store(late.choose(new, home.load(lanes)))
+                    change.set(change.get() + late.choose(jump, 0))
+            levels.store(levels.load(lanes) + change.get().widen(32, signed=True))
+        for home, word in zip(homes, state, strict=True):
+            home.store(word.get())
+
+    return _intrinsic(emit)
+
+
+def settle(lanes: int) -> Callable[..., None]:
+    """`settle(spins, before, sites, stands)`: both become `spins` in the lanes where that stands."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        spins, before, sites, stands = _arrays(context, builder, signature, values)
+        mask = stands.load(lanes).differs(0)
+        with cgutils.for_range(builder, sites) as loop:
+            rows = spins.after(loop.index, lanes), before.after(loop.index, lanes)
+            chosen = mask.choose(rows[0].load(lanes), rows[1].load(lanes))
+            for row in rows:
+                row.store(chosen)
+
+    return _intrinsic(emit)
+
+
 def _sum_over_sites(
     sums: Memory,
     first: Any,

@@ -1,18 +1,20 @@
 """A spin model on the vector kernel, and the pilot that finds its range."""
 
-import math
+import math, os
 
 import numpy as np
 
-from parflat.grid import Axis, Grid, intersect
+from parflat.grid import Axis, Grid, default_margin, intersect
 from parflat.job import Job
 from parflat.models.spins import Ladder, SpinModel
 from parflat.sampling.tallies import frozen
-from parflat.sampling.vector.kernels import MAGNETIC, POTTS, Sites, compile_kernels
+from parflat.sampling.vector.kernels import MAGNETIC, POTTS, Sites, Tempering, can_temper, compile_kernels
 from parflat.sampling.vector.loops import NEGATIVE
-from parflat.sampling.vector.walker import Engine, VectorWalker
+from parflat.sampling.vector.walker import Engine, VectorWalker, aligned_spins
+from parflat.sampling.vector.tempering import NO_GUIDE
 from parflat.sampling.walker import Landmark
 
+LEAST_SITES = 128  # for a block of sweeps to outweigh its bookkeeping
 TEMPERATURES = 12
 PILOT_MOVES = 3 * 10**8  # per end. A rough answer will do: the outer windows are open-ended.
 
@@ -23,7 +25,11 @@ class VectorSampler:
     def __init__(self, model: SpinModel, ladder: Ladder, job: Job) -> None:
         graph, rule = model.graph, ladder.rule
         self.lanes, self._spec = job.method.lanes or 1, job.energy
-        self.tick_moves, self.move_cost = self.lanes * model.sites, max(64 // self.lanes, 1)
+        tempered = job.method.tempering and can_temper(rule, self.lanes) and model.sites >= LEAST_SITES
+        # Counting the open moves costs more, the more states there are, and they change slower.
+        halves = int(os.environ.get("K", 3 if model.states == 2 else 7)) if tempered else 2
+        self.tick_moves = self.lanes * model.sites * halves // 2
+        self.move_cost = max(64 // self.lanes, 1)
         self.proposals, self.state_bytes = model.sites * (model.states - 1), model.sites
         self.observables: tuple[str, ...] = POTTS if model.is_potts else MAGNETIC
         self.ln_total: float | None = model.ln_total
@@ -34,9 +40,11 @@ class VectorSampler:
             neighbours = (neighbours | (graph.neighbour_weights < 0) << NEGATIVE).astype(np.uint32)
         # One sublattice after the other, so that no move waits for the spin stored by the last.
         order = np.argsort(graph.staggered, kind="stable").astype(np.uint32)
-        sites = Sites(neighbours, order, job.method.site_order == "random", True)
+        sites = Sites(neighbours, order, job.method.site_order == "random", True, int(np.count_nonzero(graph.staggered == 0)), halves)
         kernels = compile_kernels(rule, model.labels, model.is_potts, self.lanes)
-        self.engine = Engine(model, ladder, kernels, sites, self.lanes, len(self.observables))
+        limits = aligned_spins(5 * (rule.jumps[-1] + 1), self.lanes).reshape(5, -1, self.lanes)
+        room = Tempering(NO_GUIDE, aligned_spins(model.sites * (halves > 2), self.lanes), limits)
+        self.engine = Engine(model, ladder, kernels, sites, self.lanes, len(self.observables), room)
 
     def walker(self, grid: Grid, window: range, random: np.random.Generator) -> VectorWalker:
         return VectorWalker(self.engine, window, random)
@@ -91,11 +99,11 @@ class VectorSampler:
         return intersect(wanted, range(ladder.levels))
 
     def _margin(self) -> int:
-        """Levels beyond a limit, through which the states that it cuts off stay connected."""
+        """In levels."""
         model, ladder = self.engine.model, self.engine.ladder
         reach = ladder.rule.jumps[-1]
         if self._spec.margin is None:
-            return math.ceil(reach * (2 + math.sqrt(model.sites) / 2))
+            return math.ceil(default_margin(reach, model.sites))
         return math.ceil(min(max(self._spec.margin / ladder.spacing, reach), ladder.levels))
 
     def explore(self, random: np.random.Generator) -> tuple[Grid, list[Landmark]]:

@@ -10,10 +10,12 @@ from parflat.errors import InputError
 from parflat.models.rules import VACANT
 from parflat.models.spins import Ladder, SpinModel
 from parflat.sampling.tallies import GROUPS, Drive
-from parflat.sampling.vector.kernels import Kernels, Lanes, Sites
+from parflat.sampling.vector.kernels import Kernels, Lanes, Sites, Tempering
+from parflat.sampling.vector.tempering import guide
 from parflat.sampling.walker import Landmark, Walker
 
 ENTRY_SWEEPS = 1000
+SPREAD = 0.7
 
 
 class Engine(NamedTuple):
@@ -25,9 +27,10 @@ class Engine(NamedTuple):
     sites: Sites
     lanes: int
     observables: int
+    room: Tempering  # which all walkers of a rank use in turn
 
 
-def _aligned_spins(rows: int, lanes: int) -> Spins:
+def aligned_spins(rows: int, lanes: int) -> Spins:
     """Rows that start on cache lines; a load that straddles two costs double."""
     raw = np.full(rows * lanes + 64, VACANT, np.uint8)
     start = -raw.ctypes.data % 64
@@ -43,13 +46,17 @@ class VectorWalker(Walker):
         super().__init__(window, shape, jumps[-1], np.zeros(sites, np.uint8))
         self.engine = engine
         self.lanes = Lanes(
-            spins=_aligned_spins(sites + 1, lanes),
+            spins=aligned_spins(sites + 1, lanes),
             levels=np.zeros(lanes, np.int32),
             streams=random.integers(2**32, size=(4, lanes), dtype=np.uint32),
             shared_stream=random.integers(2**64, size=4, dtype=np.uint64),
             last_end=np.zeros(lanes, np.int8),
         )
         self.levels = self.lanes.levels
+        # Fluctuations are largest in mid-spectrum. Near its ends they are those of a dilute gas.
+        levels = np.array(window)
+        nearest = np.minimum(levels, engine.ladder.levels - 1 - levels)
+        self._spread = jumps[-1] + np.minimum(SPREAD * np.sqrt(engine.ladder.levels), 2 * np.sqrt(jumps[-1] * nearest))
 
     def place(self, lane: int | slice, state: Spins, level: int) -> None:
         self.lanes.spins[:-1].T[lane] = state
@@ -92,8 +99,10 @@ class VectorWalker(Walker):
         self.observe()
 
     def _walk(self, drive: Drive, ln_g: Floats, histogram: Ints) -> int:
-        engine = self.engine
-        return engine.kernels.walk(self.lanes, self.tallies, engine.sites, drive, ln_g, histogram)
+        _, _, kernels, sites, *_, room = self.engine
+        if sites.halves > 2:
+            room = room._replace(guide=guide(ln_g, self.proposed, self._spread))
+        return kernels.walk(self.lanes, self.tallies, sites, room, drive, ln_g, histogram)
 
     def configurations(self) -> NDArray[Any]:
         return self.lanes.spins.copy()
