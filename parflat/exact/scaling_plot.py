@@ -38,7 +38,7 @@ def _draw_law(
     points.set_label(name)
     axes.set_yscale("log")
     _size_axis(axes, sizes)
-    axes.legend(fontsize="small", frameon=False)
+    axes.legend(fontsize="small")
 
 
 def draw_gaps(axes: "Axes", study: MixingTimes) -> None:
@@ -62,7 +62,7 @@ def draw_local_exponents(axes: "Axes", sizes: Ints, law: PowerLaw, name: str) ->
     axes.errorbar(between, exponents, errors, fmt="o", markersize=4, fillstyle="none", label=name)
     axes.set_ylabel("local exponent")
     _size_axis(axes, sizes)
-    axes.legend(fontsize="small", frameon=False)
+    axes.legend(fontsize="small")
 
 
 def plot_mixing(study: MixingTimes) -> "Figure":
