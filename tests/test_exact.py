@@ -139,7 +139,16 @@ def test_a_large_torus_has_onsagers_energy():
     np.testing.assert_allclose(energy, onsager, rtol=1e-12)
 
 
-@pytest.mark.parametrize("temperature", [0, -1, math.nan, math.inf, [[1, 2]]])
+@pytest.mark.parametrize("model", [["ising"], ["potts", "--q", "2", "--J", "2"]])
+def test_the_command_prints_thermodynamics(model, capsys):
+    assert main(["exact", *model, "--shape", "4", "4", "-T", "0:2:3", "--format", "json"]) == 0
+    found, dos = json.loads(capsys.readouterr().out), exact.ising([4, 4])
+    assert found["temperature"] == [0, 1, 2]
+    assert found["entropy"][0] == pytest.approx(math.log(2) / 16)
+    assert found["heat_capacity"] == pytest.approx([0, canonical(dos, 1)[1], canonical(dos, 2)[1]])
+
+
+@pytest.mark.parametrize("temperature", [-1, math.nan, math.inf, []])
 def test_impossible_temperatures_are_refused(temperature):
     with pytest.raises(InputError, match="temperatures"):
         exact.ising_thermodynamics([4, 4], temperature)

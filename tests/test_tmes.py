@@ -24,7 +24,6 @@ from parflat import exact
 from parflat.analysis.tmes import Pairs, run_tmes, spectral_gap, window_tmes
 from parflat.cli import main
 from parflat.exact import flat_walk, tunnelling
-from parflat.exact.power_law import with_error
 
 JOBS = Path(__file__).parents[1] / "jobs"
 
@@ -176,7 +175,6 @@ def test_two_sizes_take_their_error_from_the_values():
     law = exact.fit_power_law([1, math.e], [1, math.e**2], [0.03, 0.04 * math.e**2])
     assert (law.exponent, law.exponent_error) == pytest.approx((2, 0.05))
     assert (*law.local_exponents, *law.local_exponent_errors) == pytest.approx((2, 0.05))
-    assert [with_error(2.1905, error) for error in (0.023, 0.014)] == ["2.19(2)", "2.191(14)"]
 
 
 def test_each_window_of_a_run_has_its_part_of_the_exact_matrix():

@@ -6,12 +6,14 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from parflat.cli import sources
 from parflat.cli.bar import Bar
-from parflat.cli.text import FORMATS, print_table
+from parflat.cli.text import print_numbers, print_table
 from parflat.errors import InputError
 
 if TYPE_CHECKING:
     from parflat.exact import ExactLnG
+    from parflat.job import Job
 
 MODELS = ("ising", "potts", "blume-capel")
 KEYS = ("shape", "lattice", "boundary", "couplings", "q", "J", "h", "D")
@@ -33,12 +35,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--no-counts", action="store_true", help="ln g alone, which is far quicker")
     parser.add_argument("--no-cache", action="store_true", help="neither read nor write the cache")
-    parser.add_argument("--format", type=str.lower, choices=FORMATS, default="table")
+    parser.add_argument(
+        "--temperatures",
+        "-T",
+        nargs="+",
+        type=sources._temperatures,
+        metavar="T",
+        help="print the thermodynamics per site instead, at numbers or FIRST:LAST:COUNT",
+    )
+    sources.add_format(parser)
 
 
-def _solve(arguments: argparse.Namespace, bar: Bar) -> "ExactLnG":
-    from parflat.exact import enumerate_states, ising, ising_ln_g
-    from parflat.exact.ising import closed_form
+def _job(arguments: argparse.Namespace) -> "Job":
     from parflat.jobfile import read_job
 
     source = arguments.model
@@ -49,29 +57,47 @@ def _solve(arguments: argparse.Namespace, bar: Bar) -> "ExactLnG":
     if arguments.couplings:
         arguments.couplings = str(arguments.couplings.resolve())  # or it would follow the job file
     given = {f"model.{key}": getattr(arguments, key) for key in KEYS}
-    job = read_job(source, {key: value for key, value in given.items() if value is not None})
-    progress, solved = partial(bar, "exact g(E)"), closed_form(job.model)
-    if solved is None or arguments.values:
-        return enumerate_states(job, values=arguments.values, progress=progress)
-    if arguments.no_counts:
-        return ising_ln_g(*solved, progress=progress)
-    return ising(*solved, cache=not arguments.no_cache, progress=progress)
+    return read_job(source, {key: value for key, value in given.items() if value is not None})
 
 
-def execute(arguments: argparse.Namespace) -> None:
+def _print_levels(dos: "ExactLnG", counts: bool, style: str) -> None:
     from flint import fmpz
 
     from parflat.exact import ExactDos
 
-    with closing(Bar()) as bar:
-        dos = _solve(arguments, bar)
     energy = [int(value) if value.is_integer() else value for value in dos.energy.tolist()]
     columns: dict[str, list[Any]] = {"energy": energy}
-    if isinstance(dos, ExactDos) and not arguments.no_counts:
+    if isinstance(dos, ExactDos) and counts:
         columns["count"] = list(map(fmpz, dos.count))  # Python's own take too long to print
     columns["ln_g"] = dos.ln_g.tolist()
-    if arguments.format == "json":
+    if style == "json":
         lists = (f'"{name}": [{", ".join(map(str, column))}]' for name, column in columns.items())
         print("{", ", ".join(lists), "}", sep="")
     else:
-        print_table(columns, arguments.format)
+        print_table(columns, style)
+
+
+def execute(arguments: argparse.Namespace) -> None:
+    from parflat.exact import enumerate_states, ising, ising_ln_g, ising_thermodynamics
+    from parflat.exact.ising import closed_form
+    from parflat.thermo.tables import analyze
+
+    job, temperatures = _job(arguments), sources.temperatures(arguments)
+    solved = None if arguments.values else closed_form(job.model)
+    if solved and temperatures:
+        state = ising_thermodynamics(solved[0], temperatures, *solved[1:])
+        print_numbers(vars(state), arguments.format)
+        return
+    with closing(Bar()) as bar:
+        progress = partial(bar, "exact g(E)")
+        if not solved:
+            dos: ExactLnG = enumerate_states(job, values=arguments.values, progress=progress)
+        elif arguments.no_counts:
+            dos = ising_ln_g(*solved, progress=progress)
+        else:
+            dos = ising(*solved, cache=not arguments.no_cache, progress=progress)
+    if temperatures:
+        table = analyze(dos, temperatures)
+        print_numbers({k: v for k, v in table.items() if "_error" not in k}, arguments.format)
+    else:
+        _print_levels(dos, not arguments.no_counts, arguments.format)

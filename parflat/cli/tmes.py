@@ -9,7 +9,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
 from parflat.cli.bar import Bar
-from parflat.cli.text import FORMATS, print_table
+from parflat.cli.sources import add_format
+from parflat.cli.text import print_table
+from parflat.phrases import with_error
 
 if TYPE_CHECKING:
     from parflat.exact import MixingTimes, PowerLaw
@@ -40,7 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--seed", type=int, help="default: drawn afresh, and shown")
     add("--plot", type=Path, metavar="FILE", help="save the log-log plot as PNG, PDF or SVG")
-    add("--format", type=str.lower, choices=FORMATS, default="table")
+    add_format(parser)
 
 
 def _laws(study: "MixingTimes") -> dict[str, "PowerLaw"]:
@@ -70,8 +72,6 @@ def _print_json(study: "MixingTimes") -> None:
 
 
 def _print_readable(study: "MixingTimes") -> None:
-    from parflat.exact.power_law import with_error
-
     def slopes(law: "PowerLaw") -> list[str]:
         return ["-", *map(with_error, law.local_exponents, law.local_exponent_errors)]
 
@@ -93,8 +93,6 @@ def _print_readable(study: "MixingTimes") -> None:
 
 
 def _print_fits(study: "MixingTimes", file: TextIO) -> None:
-    from parflat.exact.power_law import with_error
-
     span = f"fitted to L = {study.sizes.min()} to {study.sizes.max()}"
     names = "Mixing time 1/G", "Tunnelling time τ"
     for name, law in zip(names, _laws(study).values(), strict=False):

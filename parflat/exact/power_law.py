@@ -38,11 +38,3 @@ def fit_power_law(sizes: ArrayLike, values: ArrayLike, errors: ArrayLike = 0.0) 
     scatter = len(x) * residuals.var() / (len(x) - 2) if len(x) > 2 else 0.0
     variance = max(scatter * (lever @ lever), lever**2 @ noise**2)
     return PowerLaw(exponent, math.sqrt(variance), math.exp(residuals.mean()), *local)
-
-
-def with_error(value: float, error: float) -> str:
-    """As in 2.19(2), with two digits of the error if it starts with a 1."""
-    if not error > 1e-9:
-        return f"{value:.4f}"
-    places = max(-math.floor(math.log10(error / 2)), 0)
-    return f"{value:.{places}f}({error * 10**places:.0f})"

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from parflat.analysis.balance import jackknife_error
+from parflat.analysis.averages import jackknife_error
 from parflat.analysis.tmes import Pairs, Tmes, build_tmes, pairs, spectral_gap
 from parflat.arrays import Floats
 from parflat.exact.flat_walk import CALL_MOVES, LANES, FlatWalk

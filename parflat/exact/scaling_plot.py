@@ -6,7 +6,8 @@ import numpy as np
 
 from parflat.arrays import Floats, Ints
 from parflat.exact.mixing import MixingTimes
-from parflat.exact.power_law import PowerLaw, with_error
+from parflat.exact.power_law import PowerLaw
+from parflat.phrases import with_error
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

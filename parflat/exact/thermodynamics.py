@@ -1,5 +1,6 @@
 """Exact finite-size thermodynamics of the Ising model, straight from its partition function."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -9,9 +10,9 @@ from flint import arb
 from numpy.typing import ArrayLike
 
 from parflat.arrays import Floats
-from parflat.errors import InputError
 from parflat.exact.balls import CUMULANT_BITS, Partition, certain
 from parflat.exact.ising import Solvable
+from parflat.thermo.tables import checked_temperatures
 
 MAX_SITES = 2**28
 FROZEN = 800.0  # a state this many T above the ground state weighs too little for a float
@@ -31,7 +32,8 @@ class ExactThermodynamics:
 def _state(lattice: Solvable, z: Partition, temperature: float) -> list[arb]:
     """The energy, heat capacity and entropy per site."""
     coldest = FROZEN / (1 + lattice.periodic)  # going on would only raise the precision needed
-    ln_x = min(max(-2 * lattice.coupling / temperature, -coldest), coldest)
+    size = min(2 * abs(lattice.coupling) / temperature, coldest) if temperature else coldest
+    ln_x = -math.copysign(size, lattice.coupling)
     ln_z, broken, variance = z.cumulants(ln_x)
     totals = lattice.coupling * (2 * broken - lattice.bonds), variance * ln_x * ln_x
     return [total / lattice.sites for total in (*totals, ln_z - ln_x * broken)]
@@ -43,9 +45,7 @@ def ising_thermodynamics(
     """Each value is good to 12 digits of its own, however small it is."""
     lattice = Solvable(tuple(shape), coupling, boundary)
     lattice.refuse_above(MAX_SITES, "exact thermodynamics goes")
-    temperature = np.array(temperatures, float, ndmin=1)
-    if temperature.ndim > 1 or not ((temperature > 0) & (temperature <= 1e100)).all():
-        raise InputError("temperatures: needs a list of numbers above 0, and at most 1e100")
+    temperature = checked_temperatures(temperatures)
     z, values = Partition(lattice.shape, lattice.periodic), np.empty((3, len(temperature)))
     for column, value in enumerate(temperature.tolist()):
         balls, _ = certain(partial(_state, lattice, z, value), 1e-13, 1e-320, CUMULANT_BITS)

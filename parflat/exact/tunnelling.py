@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from parflat.analysis.balance import jackknife_error
+from parflat.analysis.averages import jackknife_error
 from parflat.arrays import Floats, Levels, Words
 from parflat.exact.flat_walk import CALL_MOVES, LANES, FlatWalk
 from parflat.exact.progress import Progress

@@ -1,0 +1,55 @@
+"""Time the commands in docs/exact.md:  python tests/benchmarks/exact.py [WORD ...]
+
+Run it on an idle machine. Words pick the commands that hold any of them.
+"""
+
+import os
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+COMMANDS = [
+    "exact ising --shape 32 32",
+    "exact ising --shape 64 64",
+    "exact ising --shape 63 65",
+    "exact ising --shape 128 128",
+    "exact ising --shape 128 128",  # now from the cache
+    "exact ising --shape 256 256 --no-counts",
+    "exact ising --shape 255 255 --no-counts",
+    "exact ising --shape 512 512 --no-counts",
+    "exact ising --shape 256 256 --temperatures 1:4:301",
+    "exact ising --shape 3 3 3",
+    "exact potts --q 10 --shape 3 3",
+    "tmes --dim 1 --sizes 100000",
+    "tmes --dim 2 --sizes 10",
+    "tmes --dim 2 --sizes 12 --method exact",
+    "tmes --dim 2 --sizes 16 --seed 1",
+    "tmes --dim 2 --sizes 32 --seed 1",
+    "tmes --dim 2 --sizes 64 --seed 1",
+    "tmes --dim 2 --sizes 32 --seed 1 --tunnelling",
+]
+
+
+def measure(command, folder):
+    """Wall seconds and peak megabytes of the whole process, which writes its table to a file."""
+    arguments = [sys.executable, "-m", "parflat", *command.split(), "--format", "csv"]
+    output = (os.POSIX_SPAWN_OPEN, 1, Path(folder, "table"), os.O_WRONLY | os.O_CREAT, 0o600)
+    environment, start = os.environ | {"XDG_CACHE_HOME": folder}, time.perf_counter()
+    child = os.posix_spawn(sys.executable, arguments, environment, file_actions=[output])
+    _, status, usage = os.wait4(child, 0)
+    if status:
+        sys.exit(f"parflat {command} failed")
+    return time.perf_counter() - start, usage.ru_maxrss / 1024
+
+
+def main(words):
+    with tempfile.TemporaryDirectory() as folder:
+        for command in COMMANDS:
+            if any(word in command for word in words or [""]):
+                seconds, megabytes = measure(command, folder)
+                print(f"| `{command}` | {seconds:.1f} | {megabytes:.0f} |", flush=True)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
