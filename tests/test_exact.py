@@ -209,6 +209,7 @@ def test_long_work_shows_a_bar_on_standard_error(capsys, monkeypatch):
         ("ising --shape 9999 9999", "shape"),
         ("ising --shape 300 300", "--no-counts"),
         ("ising --shape 2000 2000 --no-counts", "1,048,576"),
+        ("ising --shape 3 9000 --no-counts", "odd side"),
         ("ising --shape 4 4 4", "10^19.3 states"),
         ("ising --shape 99 99 99", "cells"),
         ("ising --shape 4 --J 0", "J"),

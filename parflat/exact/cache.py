@@ -1,28 +1,28 @@
 """Counts that took long, kept on disk."""
 
+import io
 import os
 import secrets
 import warnings
 import zipfile
+import zlib
 from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
+UNREADABLE = (OSError, ValueError, KeyError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error)
+
 
 def _path(name: str) -> Path:
-    return Path(
-        os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "parflat", f"{name}.npz"
-    )
+    home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    return home / "parflat" / f"{name}.npz"
 
 
 def recall(name: str) -> list[int] | None:
     """None if the entry is missing, or damaged: a zip file carries checksums."""
-    with (
-        suppress(OSError, ValueError, KeyError, EOFError, RuntimeError, zipfile.BadZipFile),
-        zipfile.ZipFile(_path(name)) as archive,
-    ):
-        rows = np.load(archive.open("counts.npy"))
+    with suppress(*UNREADABLE), zipfile.ZipFile(_path(name)) as archive:
+        rows = np.load(io.BytesIO(archive.read("counts.npy")))
         return [int.from_bytes(row, "little") for row in rows]
     return None
 

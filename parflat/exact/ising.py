@@ -13,12 +13,14 @@ from parflat.errors import InputError
 from parflat.exact import cache as disk
 from parflat.exact.circles import torus_ln_g
 from parflat.exact.dos import ExactDos, ExactLnG, from_counts
+from parflat.exact.kaufman import most_pairs
 from parflat.exact.progress import Progress, silent
 from parflat.exact.torus import torus_counts
 from parflat.job import Model
 
 MAX_COUNTED = 256 * 256  # sites; the counts then fill half a gigabyte
 MAX_LOGGED = 1024 * 1024
+MAX_SEAM = 2048
 CACHED_ABOVE = 64 * 64  # smaller tori take under a second
 
 
@@ -52,6 +54,11 @@ class Solvable:
     def bonds(self) -> int:
         return len(self.shape) * self.sites - (not self.periodic)
 
+    @property
+    def seam(self) -> int:
+        """The bonds that odd sides of a torus frustrate. Z cancels to as many more digits."""
+        return self.bonds - 2 * most_pairs(*self.shape) if len(self.shape) == 2 else 0
+
     def energies(self, levels: int) -> Floats:
         """From the uniform state on. Around a periodic side, bonds break in pairs."""
         broken = np.arange(float(levels)) * (1 + self.periodic)
@@ -60,6 +67,13 @@ class Solvable:
     def refuse_above(self, sites: int, what: str) -> None:
         if self.sites > sites:
             raise InputError(f"shape: has {self.sites:,} sites; {what} up to {sites:,}")
+
+    def refuse_long_seam(self) -> None:
+        if self.seam > MAX_SEAM:
+            raise InputError(
+                f"shape: an odd side frustrates {self.seam:,} bonds, and only the counts go beyond "
+                f"{MAX_SEAM:,}; use those, or even sides"
+            )
 
 
 def closed_form(model: Model) -> tuple[tuple[int, ...], float, str] | None:
@@ -112,6 +126,7 @@ def ising_ln_g(
     """ln g(E) alone, to about 1e-10. For a large lattice that is far quicker than counting."""
     lattice = Solvable(tuple(shape), coupling, boundary)
     lattice.refuse_above(MAX_LOGGED, "the exact ln g goes")
+    lattice.refuse_long_seam()
     if len(lattice.shape) == 1:
         ln_factorial = np.array([math.lgamma(k + 1) for k in range(lattice.bonds + 1)])
         ln_ways = ln_factorial[-1] - ln_factorial - ln_factorial[::-1]

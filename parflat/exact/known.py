@@ -7,21 +7,21 @@ import numpy as np
 from parflat.arrays import Floats
 from parflat.exact.dos import ExactLnG
 from parflat.exact.enumeration import enumerate_states
-from parflat.exact.ising import closed_form, ising_ln_g
+from parflat.exact.ising import Solvable, closed_form, ising_ln_g
 from parflat.job import Model
 from parflat.models.catalogue import build_model
 from parflat.models.spins import SpinModel
 from parflat.result import Result
 
-# Each takes two seconds or less. An odd side needs far more precision.
-QUICK_SITES, QUICK_ODD_SITES, QUICK_STATES = 256 * 256, 128 * 128, 2**20
+# Each takes about two seconds or less.
+QUICK_SITES, QUICK_SITES_BY_SEAM, QUICK_STATES = 256 * 256, 2**22, 2**20
 
 
 def _quick(model: Model) -> ExactLnG | None:
     shape = model.shape or ()
     if arguments := closed_form(model):
-        odd = len(shape) == 2 and any(side % 2 for side in shape)
-        quick = math.prod(shape) <= (QUICK_ODD_SITES if odd else QUICK_SITES)
+        lattice = Solvable(*arguments)
+        quick = lattice.sites <= min(QUICK_SITES, QUICK_SITES_BY_SEAM / max(lattice.seam, 1))
         return ising_ln_g(*arguments) if quick else None
     # An edge file or a user's model may have gone, or changed, since the run.
     if not shape or model.temperature or math.prod(shape) > math.log2(QUICK_STATES):

@@ -15,7 +15,8 @@ from parflat.exact.ising import Solvable
 from parflat.thermo.tables import checked_temperatures
 
 MAX_SITES = 2**28
-FROZEN = 800.0  # a state this many T above the ground state weighs too little for a float
+# A state so many T above the ground state weighs too little for a float, or for its last digit.
+FROZEN, COLD = 800.0, 80.0
 
 
 @dataclass(frozen=True)
@@ -31,11 +32,14 @@ class ExactThermodynamics:
 
 def _state(lattice: Solvable, z: Partition, temperature: float) -> list[arb]:
     """The energy, heat capacity and entropy per site."""
-    coldest = FROZEN / (1 + lattice.periodic)  # going on would only raise the precision needed
-    size = min(2 * abs(lattice.coupling) / temperature, coldest) if temperature else coldest
+    bonds = 1 + lattice.periodic  # that the least excitation breaks
+    frozen = 2 * abs(lattice.coupling) * bonds > FROZEN * temperature
+    # The precision needed grows as 1/T, so the ground state is read off where it is cheapest.
+    size = COLD / bonds if frozen else 2 * abs(lattice.coupling) / temperature
     ln_x = -math.copysign(size, lattice.coupling)
     ln_z, broken, variance = z.cumulants(ln_x)
-    totals = lattice.coupling * (2 * broken - lattice.bonds), variance * ln_x * ln_x
+    heat_capacity = arb(0) if frozen else variance * ln_x * ln_x
+    totals = lattice.coupling * (2 * broken - lattice.bonds), heat_capacity
     return [total / lattice.sites for total in (*totals, ln_z - ln_x * broken)]
 
 
@@ -45,6 +49,8 @@ def ising_thermodynamics(
     """Each value is good to 12 digits of its own, however small it is."""
     lattice = Solvable(tuple(shape), coupling, boundary)
     lattice.refuse_above(MAX_SITES, "exact thermodynamics goes")
+    if coupling < 0:
+        lattice.refuse_long_seam()
     temperature = checked_temperatures(temperatures)
     z, values = Partition(lattice.shape, lattice.periodic), np.empty((3, len(temperature)))
     for column, value in enumerate(temperature.tolist()):

@@ -67,6 +67,7 @@ def flip_counts(side: int, progress: Progress = silent) -> Floats:
                 like = sum(neighbour == spin for neighbour in near)
                 closing = along[last] + np.bitwise_count(last ^ top) + (up != spin)
                 kinds = csr_array((np.ones(len(rows)), (5 * closing + like, rows)), shape=shape)
-                for more, part in enumerate(np.reshape(kinds @ above, (-1, 5, above.shape[1]))):
+                sums = np.asarray(kinds @ above).reshape(-1, 5, above.shape[1])
+                for more, part in enumerate(sums):
                     counts[more : more + above.shape[1]] += part.T
     return counts[::2]
