@@ -38,6 +38,14 @@ class WindowTmes(NamedTuple):
     gap: Floats
     asymmetry: Floats
 
+    def columns(self) -> dict[str, list[str]]:
+        """As text, for the table of windows."""
+        styles = {"TMES gap": ".2g", "asymmetry": ".2%"}
+        return {
+            name: ["-" if np.isnan(value) else format(value, style) for value in values]
+            for (name, style), values in zip(styles.items(), self, strict=True)
+        }
+
 
 class Pairs(NamedTuple):
     """The pairs of rows that a move joins, with P in both directions."""

@@ -4,6 +4,7 @@ import argparse
 import time
 from pathlib import Path
 
+from parflat.cli.text import print_table
 from parflat.phrases import duration, headline
 from parflat.storage.lock import is_being_written
 
@@ -13,8 +14,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(arguments: argparse.Namespace) -> None:
+    from parflat.analysis.tmes import window_tmes
     from parflat.cli import summary
-    from parflat.diagnosis import advice, seconds_left
+    from parflat.diagnosis import advice, seconds_left, window_table
     from parflat.storage.results import load
 
     path, alive = arguments.file, is_being_written(arguments.file)
@@ -30,7 +32,7 @@ def execute(arguments: argparse.Namespace) -> None:
         state = "killed, or running on another node"
     print(headline(result.job, result.ranks))
     print(f"Status: {state}; saved {duration(max(time.time() - path.stat().st_mtime, 0))} ago.")
-    summary.print_windows(result, summary.tmes_columns(result))
+    print_table(window_table(result) | window_tmes(result).columns())
     summary.print_verdict(result)
     if result.converged:
         print(advice(result))

@@ -1,44 +1,16 @@
 """A run in words: what `run` prints at the end, and `status` at any time."""
 
-import math
 import textwrap
 
-import numpy as np
-
-from parflat.arrays import Floats
+from parflat.analysis.averages import rms
 from parflat.cli.text import print_table
-from parflat.diagnosis import advice, phases
+from parflat.diagnosis import advice, window_table
 from parflat.phrases import ANCHORS, counted, duration
 from parflat.result import Result
 
 
-def _cells(values: Floats, style: str) -> list[str]:
-    return ["-" if np.isnan(value) else format(value, style) for value in values]
-
-
-def tmes_columns(result: Result) -> dict[str, list[str]]:
-    from parflat.analysis.tmes import window_tmes
-
-    gap, asymmetry = window_tmes(result)
-    return {"TMES gap": _cells(gap, ".2g"), "asymmetry": _cells(asymmetry, ".2%")}
-
-
-def print_windows(result: Result, more: dict[str, list[str]] | None = None) -> None:
-    windows = result.windows
-    ends = zip(windows.low, windows.high, strict=True)
-    print_table(
-        {
-            "window": range(len(windows.crossed)),
-            "range": [f"{low:g} to {high:g}" for low, high in ends],
-            "phase": phases(result),
-            "coverage": [f"{math.floor(1000 * c) / 10:g}%" for c in windows.coverage],
-            "error": [f"{error:.2g}" for error in windows.error],
-            "ε_f": [f"{epsilon:.1%}" for epsilon in windows.epsilon_f],
-            "exchange": _cells(windows.exchange_rate, ".0%"),
-            "round trips": windows.round_trips.tolist(),
-            **(more or {}),
-        }
-    )
+def print_windows(result: Result) -> None:
+    print_table(window_table(result))
 
 
 def print_verdict(result: Result) -> None:
@@ -63,5 +35,4 @@ def print_exact_error(result: Result) -> None:
     from parflat.exact import known_ln_g
 
     if result.converged and (truth := known_ln_g(result)) is not None:
-        error = np.sqrt(np.mean((result.ln_g - truth) ** 2))
-        print(f"RMS error against exact counts: {error:.2g}")
+        print(f"RMS error against exact counts: {rms(result.ln_g - truth):.2g}")
