@@ -43,7 +43,6 @@ class Convergence:
     next_check: int  # in ticks
     learned_at: int = 0  # the tick at which learning ended
     outline: Floats = field(default_factory=lambda: np.zeros((0, 0)))  # at the last check
-    placed: bool = False  # the windows will not move any more
 
     def judge(self, estimate: Estimate, ticks: int, target: float | None) -> Estimate:
         """The estimate, with any further reason not to trust it."""

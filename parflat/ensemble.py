@@ -131,6 +131,8 @@ class Ensemble:
         """The length of the next round. It depends on counted work alone, never on clocks."""
         sampler, batch = self.sampler, batch_ticks(self.method, self.sampler)
         shortest, longest = SHORTEST_ROUND // self.work(1), ROUND_SWEEPS * sampler.sweep_ticks
+        if len(self.spans) <= 2:  # lanes then get about without much exchange
+            longest *= 4
         if sampler.per_move:
             shortest = 16 * sampler.sweep_ticks
         ticks = min(max(self.ticks // GROWTH, shortest), longest, LONGEST_ROUND // self.work(1))

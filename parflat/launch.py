@@ -1,6 +1,6 @@
 """One launch of a run: its ensemble, started or resumed, and the record kept of it."""
 
-from dataclasses import astuple, replace
+from dataclasses import astuple
 from pathlib import Path
 from typing import NamedTuple, cast
 
@@ -53,14 +53,14 @@ class Launch:
     def _start(self, sampler: Sampler, plan: Plan, landmarks: list[Landmark], scouted: int = 0) -> None:
         self.ensemble = Ensemble(plan, sampler, self.ranks, scouted)
         self.ensemble.enter(landmarks)
-        self.convergence = Convergence(FIRST_CHECK * sampler.sweep_ticks, placed=scouted > 0)
+        self.convergence = Convergence(FIRST_CHECK * sampler.sweep_ticks)
 
     def _resume(self, job: Job, sampler: Sampler, path: Path) -> None:
         mark, grid = self.ranks.on_root(lambda: checkpoint.read_bookmark(path))
         plan = Plan(job, grid, [range(*span) for span in mark.spans])
         self.ensemble = ensemble = Ensemble(plan, sampler, self.ranks, mark.scouted)
         ensemble.rounds, ensemble.ticks = mark.rounds, mark.ticks
-        self.convergence = Convergence(mark.next_check, mark.learned_at, mark.outline, mark.placed)
+        self.convergence = Convergence(mark.next_check, mark.learned_at, mark.outline)
         walkers = list(ensemble.walkers)
         self.ranks.on_all(lambda: checkpoint.restore(path, walkers, ensemble.states()))
         for window in ensemble.windows.values():
@@ -86,8 +86,8 @@ class Launch:
             raise InputError(f"{table}.min: no state was found in the range; widen it")
         reached = target and before.judge(findings.estimate, ensemble.ticks, target).converged
         after = before.after_check(findings, ensemble)
-        tuning = Tuning() if after.learned_at else tune(ensemble.plan, findings, before.placed)
-        return replace(after, placed=tuning.placed), bool(reached), tuning
+        tuning = Tuning() if after.learned_at else tune(ensemble.plan, findings, not ensemble.scouted)
+        return after, bool(reached), tuning
 
     def check(self) -> bool:
         """Look at the estimate if that is due, and say whether it has reached the target error."""
@@ -96,7 +96,7 @@ class Launch:
             return False
         findings = survey(ensemble, observables=False)
         judged = self.ranks.on_root(lambda: self._judge(cast(Findings, findings)))
-        self.convergence, reached, (effort, plan, _) = judged
+        self.convergence, reached, (effort, plan) = judged
         if was_learning and self.convergence.learned_at:
             for window in ensemble.windows.values():
                 window.end_learning(ensemble.ticks)

@@ -15,13 +15,13 @@ from parflat.plan import Plan
 from parflat.result import Findings
 
 MAPPED = 0.9  # the coverage of every window, from which the scatter means something
+TRAVELLED = 1 / 16  # round trips per lane, from which slow regions have begun to show
 WORTH_MOVING = 1.15  # the gain in variance that makes up for learning again in new windows
 
 
 class Tuning(NamedTuple):
     effort: Effort | None = None
     plan: Plan | None = None  # with new windows
-    placed: bool = False  # they have had their one chance to move
 
 
 def _rebalanced(plan: Plan, effort: Effort) -> Plan | None:
@@ -33,12 +33,14 @@ def _rebalanced(plan: Plan, effort: Effort) -> Plan | None:
     return replace(plan, spans=spans) if gain > WORTH_MOVING else None
 
 
-def tune(plan: Plan, findings: Findings, placed: bool) -> Tuning:
+def tune(plan: Plan, findings: Findings, may_move: bool) -> Tuning:
     estimate, windows = findings.estimate, findings.windows
     is_mapped = np.isfinite(estimate.error) and windows.coverage.min() > MAPPED
     if plan.job.method.effort != "measured" or not is_mapped:
-        return Tuning(placed=placed)
+        return Tuning()
     effort = measure_effort(estimate.level, estimate.replicas, findings.samples)
-    if effort is None or placed or not plan.job.parallel.balance or windows.crossed.mean() < 0.5:
-        return Tuning(effort, placed=placed)
-    return Tuning(effort, _rebalanced(plan, effort), placed=True)
+    lanes = (plan.job.method.lanes or 1) * (plan.job.parallel.walkers_per_window or 1)
+    is_early = np.median(windows.round_trips) < max(lanes * TRAVELLED, 1)
+    if effort is None or is_early or not (may_move and plan.job.parallel.balance):
+        return Tuning(effort)
+    return Tuning(effort, _rebalanced(plan, effort))

@@ -39,7 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--temperatures",
         "-T",
         nargs="+",
-        type=sources._temperatures,
+        type=sources.temperature_list,
         metavar="T",
         help="print the thermodynamics per site instead, at numbers or FIRST:LAST:COUNT",
     )

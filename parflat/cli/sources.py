@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 MAX_COUNT = 10**6  # only so that a slip is refused before it fills the memory
 
 
-def _temperatures(text: str) -> list[float]:
+def temperature_list(text: str) -> list[float]:
     try:
         if ":" not in text:
             return [float(part) for part in text.replace(", ", ",").split(",") if part]
@@ -33,7 +33,7 @@ def add_temperatures(parser: argparse.ArgumentParser) -> None:
         "--temperatures",
         "-T",
         nargs="+",
-        type=_temperatures,
+        type=temperature_list,
         metavar="T",
         help="numbers, or FIRST:LAST:COUNT as in 1:4:61 (default: around the ordering)",
     )

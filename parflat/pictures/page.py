@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from parflat import __version__
 from parflat.analysis.averages import rms
+from parflat.analysis.tmes import window_tmes
 from parflat.diagnosis import advice, window_table
 from parflat.errors import InputError
 from parflat.exact import known_ln_g
@@ -119,7 +120,7 @@ def _sections(subject: Subject, runs: int) -> Iterator[str]:
     yield from _pictures(subject, ["ln_g", "error"] if len(result.estimate.level) else [])
     yield "<h2>Windows and exchange</h2>"
     yield from _pictures(subject, ["windows", "exchange"][: len(result.windows.low)])
-    yield _wide(html_table(window_table(result)))
+    yield _wide(html_table({**window_table(result), **window_tmes(result).columns()}))
     yield "<h2>Error against time</h2>"
     yield from _pictures(subject, ["history"])
     yield "<h2>Thermodynamics</h2>"

@@ -41,7 +41,6 @@ class Bookmark:
     next_check: int  # the rest is the state of `Convergence`
     learned_at: int
     outline: Floats
-    placed: bool
 
 
 @dataclass(frozen=True)

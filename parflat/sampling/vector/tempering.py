@@ -39,8 +39,9 @@ def guide(ln_g: Floats, known: Flags, spread: Floats) -> Floats:
     no guide while the `known` levels span too little for that.
     """
     seen = np.flatnonzero(known)
-    if not len(seen) or seen[-1] - seen[0] < 2 * spread.max():
+    if not len(seen) or seen[-1] - seen[0] < spread.max():
         return NO_GUIDE
+    spread = np.minimum(spread, (seen[-1] - seen[0]) / 2)
     levels = np.clip(np.arange(len(ln_g)), seen[0], seen[-1])
     centre = np.clip(levels, seen[0] + spread, seen[-1] - spread)
     below, at, above = np.interp([centre - spread, centre, centre + spread], seen, ln_g[seen])
