@@ -133,6 +133,7 @@ class Ensemble:
         shortest, longest = SHORTEST_ROUND // self.work(1), ROUND_SWEEPS * sampler.sweep_ticks
         if len(self.spans) <= 2:  # lanes then get about without much exchange
             longest *= 4
+        longest = sampler.longest_round or longest
         if sampler.per_move:
             shortest = 16 * sampler.sweep_ticks
         ticks = min(max(self.ticks // GROWTH, shortest), longest, LONGEST_ROUND // self.work(1))

@@ -166,7 +166,7 @@ def make_plan(job: Job, sampler: Sampler, ranks: int) -> tuple[Plan, list[Landma
     axis, spec = grid.outer, job.parallel
     windows, walkers = spec.windows, spec.walkers_per_window
     if windows is None:
-        windows, walkers = default_split(ranks, len(axis.reported), walkers)
+        windows, walkers = default_split(ranks, len(axis.reported), axis.reach, walkers)
     spec = spec.model_copy(update={"windows": windows, "walkers_per_window": walkers or 1})
     found = intersect(axis.found, axis.allowed)
     spans = place_windows(found, axis.allowed, windows, spec.overlap, axis.reach)

@@ -59,7 +59,9 @@ def guess_ln_g(counts: Floats, jumps: Ints) -> Floats:
     (ln_g,) = fit_steps(_links(counts, jumps), _local_slopes(counts, jumps)[None], 0.1)
     levels, seen = np.arange(len(counts)), np.flatnonzero(fresh)
     nearest = seen[np.rint(np.interp(levels, seen, np.arange(len(seen)))).astype(int)]
-    ln_g -= PUSH / jumps[-1] * np.abs(levels - nearest)
+    push = PUSH / jumps[-1] * np.abs(levels - nearest)
+    # Between explored levels the slopes are good, and deep wells would only trap the lanes.
+    ln_g -= np.where((seen[0] < levels) & (levels < seen[-1]), np.log1p(push), push)
     # A level with far fewer states than those around it would otherwise never be entered.
     return np.minimum(ln_g, guess_from_neighbours(counts, jumps, ln_g, fresh))
 

@@ -8,6 +8,10 @@ from parflat.models.contract import Contract, Rng, State
 from parflat.models.graph import Graph
 
 Move = tuple[int, float, float, float]  # a site and its new spin
+import os
+KICKS = 1 / 16  # of Heisenberg moves. The others alone would keep a planar state planar.
+# The largest step in energy is STEP × the local field + SLACK × its shortfall, which grows with T.
+STEP, SLACK = float(os.environ.get("STEP", .15)), float(os.environ.get("SLACK", 1.5))
 
 
 def unit_vectors(graph: Graph, components: int, coupling: float, field: float) -> Contract:
@@ -15,6 +19,7 @@ def unit_vectors(graph: Graph, components: int, coupling: float, field: float) -
     sites, weights = graph.sites, coupling * graph.neighbour_weights
     near = np.minimum(graph.neighbours, np.uint32(sites - 1))  # spare places have no weight
     degree, spatial, constant = near.shape[1], components == 3, -coupling * graph.self_bonds
+    strongest = float(np.abs(weights).sum(axis=1).max()) + abs(field)
 
     def initial_state(rng: np.random.Generator) -> State:
         spins = rng.normal(size=(sites, components))
@@ -23,30 +28,49 @@ def unit_vectors(graph: Graph, components: int, coupling: float, field: float) -
     def spin(state: State, site: int) -> tuple[float, float, float]:
         return state[site, 0], state[site, 1], state[site, 2] if spatial else 0.0
 
-    def alignment(state: State, site: int, x: float, y: float, z: float) -> float:
-        total = 0.0
+    def pull(state: State, site: int) -> tuple[float, float, float]:
+        x = y = z = 0.0
         for k in range(degree):
-            u, v, w = spin(state, near[site, k])
-            total += weights[site, k] * (x * u + y * v + z * w)
-        return total
+            (u, v, w), weight = spin(state, near[site, k]), weights[site, k]
+            x, y, z = x + weight * u, y + weight * v, z + weight * w
+        return x, y, z
 
     def energy(state: State) -> float:
         total = constant
         for site in range(sites):
-            x, y, z = spin(state, site)
-            total -= alignment(state, site, x, y, z) / 2 + field * x
+            (x, y, z), (u, v, w) = spin(state, site), pull(state, site)
+            total -= (x * u + y * v + z * w) / 2 + field * x
         return total
 
-    def propose(state: State, rng: Rng) -> tuple[Move, float]:
-        # An isotropic kick is symmetric. Its size varies, to suit both hot and cold states.
-        site, size, a, b, c = rng.integers(sites), 4.0 / (1 << rng.integers(4)), 1.0, 1.0, 0.0
+    def kick(x: float, y: float, z: float, rng: Rng) -> tuple[float, float, float]:
+        """An isotropic kick is symmetric. Its size varies, to suit both hot and cold states."""
+        size, a, b, c = 4.0 / (1 << rng.integers(4)), 1.0, 1.0, 0.0
         while a * a + b * b + c * c > 1:
             a, b, c = rng.uniform(-1, 1), rng.uniform(-1, 1), rng.uniform(-1, 1) if spatial else 0.0
-        x, y, z = spin(state, site)
-        a, b, c = x + size * a, y + size * b, z + size * c
-        shrink = 1 / math.sqrt(a * a + b * b + c * c)
+        return x + size * a, y + size * b, z + size * c
+
+    def propose(state: State, rng: Rng) -> tuple[Move, float]:
+        site = rng.integers(sites)
+        (x, y, z), (u, v, w) = spin(state, site), pull(state, site)
+        u += field
+        square, along = u * u + v * v + w * w, x * u + y * v + z * w
+        across = square - along * along
+        if spatial and across > 1e-9 * square and rng.random() > KICKS:
+            # On a sphere the energy is uniform, so a step in it that bounces off its limits is
+            # symmetric. Swinging to the far side of the field as well relaxes spin waves.
+            strength = math.sqrt(square)
+            step = STEP * strength + SLACK * (strongest - strength)
+            new = abs(along + min(step, 2 * strength) * rng.uniform(-1, 1) + strength)
+            new = strength - abs(2 * strength - new)
+            swing = math.sqrt(max(square - new * new, 0.0) / across)
+            lean = (new + swing * along) / square
+            a, b, c = lean * u - swing * x, lean * v - swing * y, lean * w - swing * z
+            shrink = (3 - (a * a + b * b + c * c)) / 2  # or rounding would build up
+        else:
+            a, b, c = kick(x, y, z, rng)
+            shrink = 1 / math.sqrt(a * a + b * b + c * c)
         a, b, c = a * shrink, b * shrink, c * shrink
-        return (site, a, b, c), -alignment(state, site, a - x, b - y, c - z) - field * (a - x)
+        return (site, a, b, c), along - (a * u + b * v + c * w)
 
     def apply(state: State, move: Move) -> None:
         site, state[move[0], 0], state[move[0], 1], z = move

@@ -8,12 +8,20 @@ import numpy as np
 from parflat.arrays import Floats, Ints
 
 
-def default_split(ranks: int, levels: int, walkers: int | None) -> tuple[int, int]:
-    """Windows and walkers per window that give each rank one walker, as nearly as can be."""
+WIDEST = 1024  # longest jumps; lanes would take too long to cross a wider share of the range
+
+
+def default_split(ranks: int, levels: int, reach: int, walkers: int | None) -> tuple[int, int]:
+    """Windows and walkers per window that give each rank one walker, as nearly as can be.
+
+    A very long range gets more windows, and each rank several.
+    """
     # Windows narrower than the thermal fluctuations, about √levels, would hinder equilibration.
     most = max(math.isqrt(levels) // 2, 1)
     walkers = walkers or -(-ranks // most)
-    return min(max(ranks // walkers, 1), most), walkers
+    windows = max(ranks // walkers, 1)
+    turns = max(levels // (WIDEST * max(reach, 1) * windows), 1)
+    return min(windows * turns, most), walkers
 
 
 def _spans(starts: Floats, stops: Floats, found: range, allowed: range, reach: int) -> list[range]:

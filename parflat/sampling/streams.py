@@ -1,5 +1,6 @@
 """Random streams. Each is named by the seed and its purpose, never by the rank that uses it."""
 
+import math
 from enum import IntEnum
 
 import numpy as np
@@ -8,6 +9,9 @@ from numpy.typing import NDArray
 
 from parflat.sampling.compiler import inlined
 from parflat.simd import Variable, Vector
+
+
+_LN_CELLS = np.r_[-np.inf, np.log(np.arange(1, 1025) / 1024)]
 
 
 class Purpose(IntEnum):
@@ -54,3 +58,18 @@ def below(state: NDArray[np.uint64], limit: int) -> int:
 def uniform(state: NDArray[np.uint64]) -> float:
     fraction: float = (sfc64(state) >> uint64(11)) * 2.0**-53
     return fraction
+
+
+@inlined
+def happens(state: NDArray[np.uint64], ln_chance: float) -> bool:
+    """True with probability min(1, exp(ln_chance)).
+
+    A table settles all but one case in a thousand. The branch that follows is often mispredicted,
+    and would otherwise wait for the exp as well.
+    """
+    bits = sfc64(state)
+    cell = bits >> uint64(54)
+    surely = ln_chance >= _LN_CELLS[cell + uint64(1)]
+    if surely != (ln_chance >= _LN_CELLS[cell]):
+        return bool((bits >> uint64(11)) * 2.0**-53 < math.exp(ln_chance))
+    return bool(surely)

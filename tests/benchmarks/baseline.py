@@ -1,6 +1,7 @@
-"""The baseline: one walker, random sites, and Wang-Landau's 1/t schedule, compiled like C.
+"""The baselines: one walker, random sites, and Wang-Landau's 1/t schedule, compiled like C.
 
-It shares no code with parflat, and is told which levels hold states.
+Each model is written straight into the loop. It shares no sampling code with parflat, measures
+nothing, and is told its bins and which of them hold states.
 """
 
 import math
@@ -8,71 +9,167 @@ import math
 import numpy as np
 from numba import njit, uint64
 
+inline = njit(inline="always", error_model="numpy", fastmath=True)
 
-@njit(inline="always")
-def _mix(state):
-    """The output function of SplitMix64."""
-    bits = (state ^ (state >> uint64(30))) * uint64(0xBF58476D1CE4E5B9)
+
+@inline
+def _next(seed):
+    """SplitMix64: the new state, and 64 random bits."""
+    seed += uint64(0x9E3779B97F4A7C15)
+    bits = (seed ^ (seed >> uint64(30))) * uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> uint64(27))) * uint64(0x94D049BB133111EB)
-    return bits ^ (bits >> uint64(31))
+    return seed, bits ^ (bits >> uint64(31))
 
 
-@njit(error_model="numpy")
-def _walk(near, steps, state):
-    sites = len(near)
-    spins = np.zeros(sites, np.uint8)
-    ln_g = np.zeros(sites + 1)
-    before = np.zeros(sites + 1)  # ln g when the stage began; a visit shows as a change
-    level, ln_f, staged, moves = uint64(0), 1.0, True, 0
-    while moves < steps:
-        for _ in range(100 * sites):
-            state += uint64(0x9E3779B97F4A7C15)
-            bits = _mix(state)
-            site = ((bits >> uint64(32)) * uint64(sites)) >> uint64(32)
-            spin, new = spins[site], level + uint64(2)
-            for bond in range(4):
-                new -= uint64(spin ^ spins[near[site, bond]])
-            fall = ln_g[level] - ln_g[new]
-            if fall >= 0 or np.uint32(bits) * 2.0**-32 < math.exp(fall):
-                spins[site], level = spin ^ 1, new
-            ln_g[level] += ln_f
-        moves += 100 * sites
-        if staged and np.count_nonzero(ln_g != before) == sites - 1:
-            ln_f /= 2
-            before[:] = ln_g
-            staged = ln_f >= sites / moves
-        if not staged:
-            ln_f = sites / moves
-    return np.delete(ln_g, np.array([1, sites - 1]))
+@inline
+def _pick(bits, count):
+    return ((bits >> uint64(32)) * uint64(count)) >> uint64(32)
 
 
-def textbook_ln_g(side, steps, seed):
-    """ln g of the occupied levels of an even, periodic square lattice, up to a constant."""
-    grid = np.arange(side * side, dtype=np.uint32).reshape(side, side)
-    near = np.stack([np.roll(grid, by, axis).ravel() for axis in (0, 1) for by in (1, -1)], axis=1)
-    return _walk(near, int(steps), np.random.default_rng(seed).integers(2**64, dtype=np.uint64))
+@inline
+def _fraction(bits):
+    return np.uint32(bits) * 2.0**-32
 
 
-@njit(error_model="numpy")
-def lattice_gas_by_hand(near, state, energy, steps, bits):
-    """jobs/lattice_gas.py written straight into a 1/t Wang-Landau loop, with no error bars."""
-    sites = len(state)
-    ln_g, histogram = np.zeros(2 * sites + 1), np.zeros(2 * sites + 1, np.int64)
-    level = -energy
-    for step in range(steps):
-        bits += uint64(0x9E3779B97F4A7C15)
-        mixed = _mix(bits)
-        here = ((mixed >> uint64(32)) * uint64(sites)) >> uint64(32)
-        there = (uint64(np.uint32(mixed)) * uint64(sites)) >> uint64(32)
-        moved, new = state[here] - state[there], level
-        for bond in range(4):
-            new -= moved * (state[near[here, bond]] - state[near[there, bond]])
-            new -= moved * moved * (near[here, bond] == there)
-        fall = ln_g[level] - ln_g[new]
-        if fall < 0:
-            bits += uint64(0x9E3779B97F4A7C15)
-        if fall >= 0 or (_mix(bits) >> uint64(11)) * 2.0**-53 < math.exp(fall):
-            state[here], state[there], level = state[there], state[here], new
-        ln_g[level] += min(1.0, 100 * sites / (step + 1))
-        histogram[level] += 1
-    return ln_g, histogram
+def textbook(trial, apply, real=False):
+    """A walk in `place`: the level itself, or if `real` a number whose whole part is the level.
+
+    `trial(state, seed)` gives the seed, a move, its change of place and spare random bits.
+    """
+
+    @njit(error_model="numpy")
+    def walk(state, place, occupied, steps, seed):
+        top, ln_g = len(occupied) - 1, np.zeros(len(occupied))
+        before = ln_g.copy()  # ln g when the stage began; a visit shows as a change
+        level, ln_f, staged, moves = uint64(min(max(place, 0), top)), 1.0, True, 0
+        while moves < steps:
+            for _ in range(100 * len(state)):
+                seed, move, change, bits = trial(state, seed)
+                new = uint64(min(max(place + change, 0), top) if real else place + change)
+                fall = ln_g[level] - ln_g[new]
+                if fall >= 0 or _fraction(bits) < math.exp(fall):
+                    apply(state, move)
+                    place, level = place + change, new
+                ln_g[level] += ln_f
+            moves += 100 * len(state)
+            if staged and (ln_g != before)[occupied].all():
+                ln_f /= 2
+                before[:] = ln_g
+                staged = ln_f >= occupied.sum() / moves
+            if not staged:
+                ln_f = occupied.sum() / moves
+        return ln_g, not staged
+
+    return walk
+
+
+def ising(near, signs=None):
+    """`signs[site, k]` is 1 across a negative bond. A level is a pair of broken bonds."""
+    degree, signed = near.shape[1], signs is not None
+    signs = np.zeros(near.shape, np.uint8) if signs is None else signs
+
+    @inline
+    def trial(spins, seed):
+        seed, bits = _next(seed)
+        site, change = _pick(bits, len(spins)), degree // 2
+        for k in range(degree):
+            change -= np.int64(spins[site] ^ spins[near[site, k]] ^ (signs[site, k] if signed else 0))
+        return seed, site, change, bits
+
+    @inline
+    def apply(spins, site):
+        spins[site] ^= 1
+
+    return textbook(trial, apply)
+
+
+def potts(near, q):
+    degree = near.shape[1]
+
+    @inline
+    def trial(spins, seed):
+        seed, bits = _next(seed)
+        seed, more = _next(seed)
+        site, change = _pick(bits, len(spins)), 0
+        old, new = spins[site], _pick(more, q - 1)
+        new += uint64(new >= old)
+        for k in range(degree):
+            change += (spins[near[site, k]] == old) - (spins[near[site, k]] == new)
+        return seed, (site, new), change, bits
+
+    @inline
+    def apply(spins, move):
+        spins[move[0]] = move[1]
+
+    return textbook(trial, apply)
+
+
+def heisenberg(near, width):
+    """A spin is drawn afresh, by Marsaglia's method."""
+    degree = near.shape[1]
+
+    @inline
+    def trial(spins, seed):
+        a = b = 1.0
+        while a * a + b * b >= 1:
+            seed, bits = _next(seed)
+            a, b = 2 * _fraction(bits) - 1, 2 * _fraction(bits >> uint64(32)) - 1
+        seed, bits = _next(seed)
+        site, root = _pick(bits, len(spins)), 2 * math.sqrt(1 - a * a - b * b)
+        x, y, z = a * root, b * root, 1 - 2 * (a * a + b * b)
+        u = v = w = 0.0
+        for k in range(degree):
+            other = near[site, k]
+            u, v, w = u + spins[other, 0], v + spins[other, 1], w + spins[other, 2]
+        change = (spins[site, 0] - x) * u + (spins[site, 1] - y) * v + (spins[site, 2] - z) * w
+        return seed, (site, x, y, z), change / width, bits
+
+    @inline
+    def apply(spins, move):
+        spins[move[0], 0], spins[move[0], 1], spins[move[0], 2] = move[1], move[2], move[3]
+
+    return textbook(trial, apply, real=True)
+
+
+@inline
+def _swap(state, move):
+    state[move[0]], state[move[1]] = state[move[1]], state[move[0]]
+
+
+def alloy(near, pair, width):
+    """`pair[k, a, b]` is the energy with neighbour k. Two unlike atoms swap."""
+    degree, pair = near.shape[1], pair / width
+
+    @inline
+    def trial(atoms, seed):
+        one = other = uint64(0)
+        while atoms[one] == atoms[other]:
+            seed, bits = _next(seed)
+            one, other = _pick(bits, len(atoms)), _pick(bits << uint64(32), len(atoms))
+        a, b, change = atoms[one], atoms[other], 0.0
+        for k in range(degree):
+            if near[one, k] != other:
+                change += pair[k, b, atoms[near[one, k]]] - pair[k, a, atoms[near[one, k]]]
+            if near[other, k] != one:
+                change += pair[k, a, atoms[near[other, k]]] - pair[k, b, atoms[near[other, k]]]
+        seed, bits = _next(seed)
+        return seed, (one, other), change, bits
+
+    return textbook(trial, _swap, real=True)
+
+
+def lattice_gas(near):
+    """jobs/lattice_gas.py."""
+
+    @inline
+    def trial(state, seed):
+        seed, bits = _next(seed)
+        here, there = _pick(bits, len(state)), _pick(bits << uint64(32), len(state))
+        moved, change = state[here] - state[there], 0
+        for k in range(4):
+            change += moved * (state[near[here, k]] - state[near[there, k]])
+            change += moved * moved * (near[here, k] == there)
+        seed, bits = _next(seed)
+        return seed, (here, there), change, bits
+
+    return textbook(trial, _swap)

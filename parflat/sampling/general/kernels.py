@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from parflat.arrays import Floats, Ints, Levels
 from parflat.sampling.compiler import inlined
-from parflat.sampling.general.rng import Stream, borrowed
-from parflat.sampling.streams import uniform
+from parflat.sampling.general.rng import Stream, borrowed, local_words
+from parflat.sampling.streams import happens, uniform
 from parflat.sampling.tallies import Drive, Tallies, end_touched, first_group, gain
 
 ENERGY: Any = None
@@ -99,7 +99,9 @@ def walk(
     owed = 0.0  # ln g stands too high by owed × share; settling each batch would cost O(levels)
     samples, end = drive.start * count, drive.start + drive.ticks
     for lane in range(count):
-        state, rng = borrowed(lanes.states[lane]), Stream(borrowed(lanes.streams[lane]))
+        state, rng = borrowed(lanes.states[lane]), Stream(local_words())
+        for word in range(4):
+            rng.words[word] = lanes.streams[lane, word]
         level, side, scratch = int(lanes.levels[lane]), int(lanes.last_end[lane]), borrowed(spare)
         a, b = divmod(first + level, row)
         energy, psi, order, largest = ENERGY(state), PSI(state), ORDER(state), 0.0
@@ -128,7 +130,7 @@ def walk(
                         ln_ratio += ln_g[here] - ln_g[there]
                         if SHARED:
                             ln_ratio -= owed * (share[here] - share[there])
-                        if ln_ratio >= 0 or uniform(rng.words) < math.exp(ln_ratio):
+                        if happens(rng.words, ln_ratio):
                             APPLY(state, move)
                             level, a, b, psi, order = new, new_a, new_b, new_psi, new_order
                             energy, largest = energy + change, max(largest, abs(change))
@@ -156,6 +158,8 @@ def walk(
         if not abs(ENERGY(state) - energy) <= 1e-3 * largest + 1e-7 * abs(energy):
             return DRIFTED
         lanes.levels[lane], lanes.last_end[lane] = level, side
+        for word in range(4):
+            lanes.streams[lane, word] = rng.words[word]
     tallies.best[0] = best
     for level in range(size):
         ln_g[level] -= owed * share[level]

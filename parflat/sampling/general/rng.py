@@ -2,11 +2,14 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from numba import int64, types
+from numba.core import cgutils
 from numba.extending import intrinsic, overload_method
+from numba.np.arrayobj import populate_array
 from numpy.typing import NDArray
 
 from parflat.sampling import streams
@@ -62,4 +65,18 @@ def _borrow(typing_context: Any, array: Any) -> Any:
     return array(array), lower
 
 
+def _local_words(typing_context: Any) -> Any:
+    """A stream's state on the stack. No store can alias it there, so it stays in registers."""
+    kind = types.Array(types.uint64, 1, "C")
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        data = cgutils.alloca_once(builder, context.get_data_type(kind.dtype), size=4)
+        array, size = context.make_array(kind)(context, builder), partial(context.get_constant, types.intp)
+        populate_array(array, data, [size(4)], [size(8)], size(8), None)
+        return array._getvalue()
+
+    return kind(), lower
+
+
 borrowed: Any = intrinsic(_borrow)
+local_words: Any = intrinsic(_local_words)

@@ -6,6 +6,7 @@ import numpy as np
 
 from parflat.grid import Axis, Grid, default_margin, intersect
 from parflat.job import Job
+from parflat.models.rules import Flip
 from parflat.models.spins import Ladder, SpinModel
 from parflat.sampling.tallies import frozen
 from parflat.sampling.vector.kernels import MAGNETIC, POTTS, Sites, Tempering, can_temper, compile_kernels
@@ -15,6 +16,8 @@ from parflat.sampling.vector.tempering import NO_GUIDE
 from parflat.sampling.walker import Landmark
 
 LEAST_SITES = 128  # for a block of sweeps to outweigh its bookkeeping
+CLUSTER_SIDE = 64  # from which critical slowing down costs more than clusters do
+CLUSTER_TICKS = 80  # between cluster flips, which then take about half of the time
 TEMPERATURES = 12
 PILOT_MOVES = 3 * 10**8  # per end. A rough answer will do: the outer windows are open-ended.
 
@@ -44,7 +47,14 @@ class VectorSampler:
         kernels = compile_kernels(rule, model.labels, model.is_potts, self.lanes)
         limits = aligned_spins(5 * (rule.jumps[-1] + 1), self.lanes).reshape(5, -1, self.lanes)
         room = Tempering(NO_GUIDE, aligned_spins(model.sites * (halves > 2), self.lanes), limits)
-        self.engine = Engine(model, ladder, kernels, sites, self.lanes, len(self.observables), room)
+        clusters = None
+        is_large = graph.is_lattice and min(graph.shape[:3]) >= int(os.environ.get("SIDE", CLUSTER_SIDE))
+        if tempered and is_large and isinstance(rule, Flip) and not rule.field:
+            clusters = graph.bonds.astype(np.uint32), rule.bond / (1 + rule.paired)
+        self.longest_round = None if clusters is None else int(os.environ.get("P", CLUSTER_TICKS))
+        self.engine = Engine(
+            model, ladder, kernels, sites, self.lanes, len(self.observables), room, clusters
+        )
 
     def walker(self, grid: Grid, window: range, random: np.random.Generator) -> VectorWalker:
         return VectorWalker(self.engine, window, random)

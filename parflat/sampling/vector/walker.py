@@ -5,11 +5,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from parflat.arrays import Flags, Floats, Ints, Spins
+from parflat.arrays import Flags, Floats, Ints, Spins, Words
 from parflat.errors import InputError
 from parflat.models.rules import VACANT
 from parflat.models.spins import Ladder, SpinModel
 from parflat.sampling.tallies import GROUPS, Drive
+from parflat.sampling.vector.clusters import cluster_block
 from parflat.sampling.vector.kernels import Kernels, Lanes, Sites, Tempering
 from parflat.sampling.vector.tempering import guide
 from parflat.sampling.walker import Landmark, Walker
@@ -28,6 +29,7 @@ class Engine(NamedTuple):
     lanes: int
     observables: int
     room: Tempering  # which all walkers of a rank use in turn
+    clusters: tuple[Words, float] | None  # the bonds, and the levels that an unlike pair costs
 
 
 def aligned_spins(rows: int, lanes: int) -> Spins:
@@ -99,9 +101,11 @@ class VectorWalker(Walker):
         self.observe()
 
     def _walk(self, drive: Drive, ln_g: Floats, histogram: Ints) -> int:
-        _, _, kernels, sites, *_, room = self.engine
+        _, _, kernels, sites, *_, room, clusters = self.engine
         if sites.halves > 2:
             room = room._replace(guide=guide(ln_g, self.proposed, self._spread))
+        if clusters is not None and len(room.guide):
+            cluster_block()(self.lanes, room, ln_g, *clusters)
         return kernels.walk(self.lanes, self.tallies, sites, room, drive, ln_g, histogram)
 
     def configurations(self) -> NDArray[Any]:
