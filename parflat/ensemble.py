@@ -22,6 +22,7 @@ T = TypeVar("T")
 
 GROWTH = 8  # a round lasts 1/GROWTH of the run so far, within the limits below
 SHORTEST_ROUND = 200_000  # moves on the vector kernel; less would be all overhead
+FEWEST_TICKS = 8  # an exchange costs as much as two or three
 LONGEST_ROUND = 5 * 10**8  # moves; more would delay a stop
 ROUND_SWEEPS = 1000  # enough to hide the overhead, few enough for frequent exchange
 FADING = 2.5  # while the run learns, counts from time t weigh t^FADING
@@ -133,9 +134,9 @@ class Ensemble:
         shortest, longest = SHORTEST_ROUND // self.work(1), ROUND_SWEEPS * sampler.sweep_ticks
         if len(self.spans) <= 2:  # lanes then get about without much exchange
             longest *= 4
-        longest = sampler.longest_round or longest
         if sampler.per_move:
             shortest = 16 * sampler.sweep_ticks
+        shortest = max(shortest, FEWEST_TICKS)
         ticks = min(max(self.ticks // GROWTH, shortest), longest, LONGEST_ROUND // self.work(1))
         if self.method.stages:
             ticks = min(ticks, self.method.stages.end_after(self.ticks) - self.ticks)

@@ -8,7 +8,8 @@ import numpy as np
 from parflat.arrays import Floats, Ints
 
 
-WIDEST = 1024  # longest jumps; lanes would take too long to cross a wider share of the range
+LONG = 2500  # jumps. Lanes cross a longer range so slowly that it needs many narrow windows.
+LONG_SHARE = 0.6  # of the mean effort: the least that those get, lest they grow wide again
 
 
 def default_split(ranks: int, levels: int, reach: int, walkers: int | None) -> tuple[int, int]:
@@ -20,7 +21,8 @@ def default_split(ranks: int, levels: int, reach: int, walkers: int | None) -> t
     most = max(math.isqrt(levels) // 2, 1)
     walkers = walkers or -(-ranks // most)
     windows = max(ranks // walkers, 1)
-    turns = max(levels // (WIDEST * max(reach, 1) * windows), 1)
+    needed = math.sqrt(levels / max(reach, 1)) / 4.5 if levels > LONG * reach else 1
+    turns = max(round(needed / windows), 1)
     return min(windows * turns, most), walkers
 
 
@@ -56,8 +58,9 @@ def balance_windows(
     """Windows with equal parts of the `effort` that the `found` levels need, and their overlaps."""
     # Those that are narrower than the thermal fluctuations would hinder equilibration.
     most = max(math.sqrt(len(found)) / count, 1)
+    least = LONG_SHARE if len(found) > LONG * reach else 0
     for _ in range(20):
-        effort = np.minimum(effort, most * effort.mean())
+        effort = np.clip(effort, least * effort.mean(), most * effort.mean())
     shares, edges = np.r_[0, np.cumsum(effort)] / effort.sum(), range(found.start, found.stop + 1)
     middles, half = np.arange(count) + 0.5, 0.5 / (1 - overlap)
     starts, stops = (np.interp((middles + side * half) / count, shares, edges) for side in (-1, 1))

@@ -32,7 +32,6 @@ class Sampler(Protocol):
     lanes: int
     per_move: bool  # a tick is a single move, not a sweep
     sweep_ticks: int
-    longest_round: int | None  # in ticks, if the kernel does something once a round
     tick_moves: int  # over all lanes
     move_cost: int  # a cautious estimate, in moves of the vector kernel
     proposals: int  # moves counted for each configuration sampled

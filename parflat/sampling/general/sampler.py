@@ -26,7 +26,6 @@ NOWHERE = (0.0, 0.0)  # an empty goal
 class GeneralSampler:
     per_move, proposals, move_cost = True, 1, 1000  # a user's move may take a microsecond
     ln_ground: float | None = None
-    longest_round: int | None = None
 
     def __init__(self, contract: Contract, job: Job) -> None:
         order, temperature = job.order.name, job.model.temperature

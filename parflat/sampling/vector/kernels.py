@@ -1,6 +1,6 @@
 """The vector kernel's walk. The capitalised names are filled in by `compile_kernels`."""
 
-import math, os
+import math
 from collections.abc import Callable
 from functools import cache
 from typing import Any, NamedTuple
@@ -254,7 +254,7 @@ def compile_kernels(rule: Rule, labels: tuple[int, ...], is_potts: bool, lanes: 
         "POPULATIONS": loops.populations(rule.states, lanes),
         "TRIAL": loops.trial(rule),
     }
-    variant = repr((rule, labels, is_potts, lanes, os.environ.get("LZ")))
+    variant = repr((rule, labels, is_potts, lanes))
     names["RECORD"] = specialise(_record, variant, names)
     names["MEASURE"] = specialise(_measure, variant, names)
     walk = specialise(_walk, variant, names)

@@ -84,7 +84,7 @@ def sweep(rule: Rule, lanes: int) -> Callable[..., None]:
 def tempered_sweep(rule: Rule, lanes: int) -> Callable[..., None]:
     """`tempered_sweep(spins, neighbours, sites, order, draws, levels, streams, limits)`.
 
-    Like `sweep`, but each lane has its own thresholds, as `draw_betas` lays them out. The random
+    Like `sweep`, but each lane has its own thresholds, as `fill_limits` lays them out. The random
     word is drawn by halves; the second is needed only where the first is a tie.
     """
     reach = rule.jumps[-1]

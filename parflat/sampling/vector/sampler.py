@@ -1,12 +1,11 @@
 """A spin model on the vector kernel, and the pilot that finds its range."""
 
-import math, os
+import math
 
 import numpy as np
 
 from parflat.grid import Axis, Grid, default_margin, intersect
 from parflat.job import Job
-from parflat.models.rules import Flip
 from parflat.models.spins import Ladder, SpinModel
 from parflat.sampling.tallies import frozen
 from parflat.sampling.vector.kernels import MAGNETIC, POTTS, Sites, Tempering, can_temper, compile_kernels
@@ -16,8 +15,6 @@ from parflat.sampling.vector.tempering import NO_GUIDE
 from parflat.sampling.walker import Landmark
 
 LEAST_SITES = 128  # for a block of sweeps to outweigh its bookkeeping
-CLUSTER_SIDE = 64  # from which critical slowing down costs more than clusters do
-CLUSTER_TICKS = 80  # between cluster flips, which then take about half of the time
 TEMPERATURES = 12
 PILOT_MOVES = 3 * 10**8  # per end. A rough answer will do: the outer windows are open-ended.
 
@@ -30,7 +27,7 @@ class VectorSampler:
         self.lanes, self._spec = job.method.lanes or 1, job.energy
         tempered = job.method.tempering and can_temper(rule, self.lanes) and model.sites >= LEAST_SITES
         # Counting the open moves costs more, the more states there are, and they change slower.
-        halves = int(os.environ.get("K", 3 if model.states == 2 else 7)) if tempered else 2
+        halves = (3 if model.states == 2 else 7) if tempered else 2
         self.tick_moves = self.lanes * model.sites * halves // 2
         self.move_cost = max(64 // self.lanes, 1)
         self.proposals, self.state_bytes = model.sites * (model.states - 1), model.sites
@@ -47,14 +44,7 @@ class VectorSampler:
         kernels = compile_kernels(rule, model.labels, model.is_potts, self.lanes)
         limits = aligned_spins(5 * (rule.jumps[-1] + 1), self.lanes).reshape(5, -1, self.lanes)
         room = Tempering(NO_GUIDE, aligned_spins(model.sites * (halves > 2), self.lanes), limits)
-        clusters = None
-        is_large = graph.is_lattice and min(graph.shape[:3]) >= int(os.environ.get("SIDE", CLUSTER_SIDE))
-        if tempered and is_large and isinstance(rule, Flip) and not rule.field:
-            clusters = graph.bonds.astype(np.uint32), rule.bond / (1 + rule.paired)
-        self.longest_round = None if clusters is None else int(os.environ.get("P", CLUSTER_TICKS))
-        self.engine = Engine(
-            model, ladder, kernels, sites, self.lanes, len(self.observables), room, clusters
-        )
+        self.engine = Engine(model, ladder, kernels, sites, self.lanes, len(self.observables), room)
 
     def walker(self, grid: Grid, window: range, random: np.random.Generator) -> VectorWalker:
         return VectorWalker(self.engine, window, random)

@@ -1,8 +1,9 @@
 """Blocks of sweeps at a fixed β in each lane, as moves of the flat-histogram walk.
 
 Within a block no threshold depends on the level, so the sweep needs no look-up. A lane at level E
-draws β from q(β|E), a Gaussian about the slope of ln ĝ. It sweeps at that β, forwards or backwards
-by a fair coin, which is reversible for exp(-βE). The block then stands with probability
+draws β from q(β|E), a Gaussian about the slope of ln ĝ. It makes an odd number of half sweeps at
+that β, over the two sublattices in turn and forwards or backwards by a fair coin. That is reversible
+for exp(-βE). The block then stands with probability
 
     min(1, r(E′) / r(E)),    r(E) = q(β|E) exp(βE) / ĝ(E),
 
@@ -21,8 +22,7 @@ from parflat.sampling.streams import uniform
 
 # An ordered sweep is ergodic only if every move is sometimes refused. Where the weights are level
 # it would flip all spins and so change nothing; there it needs to be much lazier.
-import os
-LAZINESS, LEVEL_LAZINESS = float(os.environ.get("LZ", .02)), 0.4
+LAZINESS, LEVEL_LAZINESS = 0.02, 0.4
 NO_GUIDE = np.zeros((0, 3))
 
 
@@ -32,11 +32,17 @@ def ease(ratio: float) -> float:
     return (1 - LAZINESS - LEVEL_LAZINESS * ratio**8) * 2.0**32
 
 
+def spread(window: range, levels: int, reach: int) -> Floats:
+    """About the thermal fluctuations, in levels. Near the ends they are those of a dilute gas."""
+    nearest = np.minimum(window, levels - 1 - np.array(window))
+    return reach + np.minimum(0.7 * math.sqrt(levels), 2 * np.sqrt(reach * nearest))
+
+
 def guide(ln_g: Floats, known: Flags, spread: Floats) -> Floats:
     """[level, 3]: the mean of q, its standard deviation, and the ln of that.
 
-    Differences of `ln_g` are taken over `spread` levels, about the thermal fluctuations. There is
-    no guide while the `known` levels span too little for that.
+    Differences of `ln_g` are taken over `spread` levels. There is no guide while the `known`
+    levels span too little for that.
     """
     seen = np.flatnonzero(known)
     if not len(seen) or seen[-1] - seen[0] < spread.max():
@@ -48,11 +54,8 @@ def guide(ln_g: Floats, known: Flags, spread: Floats) -> Floats:
     bend = (2 * at - below - above) / spread**2
     mean = (above - below) / (2 * spread) - bend * (levels - centre)
     # Across a first-order transition the curvature passes through 0.
-    deviation = np.sqrt(np.hypot(bend, FLOOR / spread**2))
+    deviation = np.sqrt(np.hypot(bend, 0.3 / spread**2))
     return np.stack([mean, deviation, np.log(deviation)], axis=1)
-
-
-FLOOR = 0.3
 
 
 @inlined

@@ -5,18 +5,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from parflat.arrays import Flags, Floats, Ints, Spins, Words
+from parflat.arrays import Flags, Floats, Ints, Spins
 from parflat.errors import InputError
 from parflat.models.rules import VACANT
 from parflat.models.spins import Ladder, SpinModel
 from parflat.sampling.tallies import GROUPS, Drive
-from parflat.sampling.vector.clusters import cluster_block
 from parflat.sampling.vector.kernels import Kernels, Lanes, Sites, Tempering
-from parflat.sampling.vector.tempering import guide
+from parflat.sampling.vector.tempering import guide, spread
 from parflat.sampling.walker import Landmark, Walker
 
 ENTRY_SWEEPS = 1000
-SPREAD = 0.7
 
 
 class Engine(NamedTuple):
@@ -29,7 +27,6 @@ class Engine(NamedTuple):
     lanes: int
     observables: int
     room: Tempering  # which all walkers of a rank use in turn
-    clusters: tuple[Words, float] | None  # the bonds, and the levels that an unlike pair costs
 
 
 def aligned_spins(rows: int, lanes: int) -> Spins:
@@ -55,10 +52,7 @@ class VectorWalker(Walker):
             last_end=np.zeros(lanes, np.int8),
         )
         self.levels = self.lanes.levels
-        # Fluctuations are largest in mid-spectrum. Near its ends they are those of a dilute gas.
-        levels = np.array(window)
-        nearest = np.minimum(levels, engine.ladder.levels - 1 - levels)
-        self._spread = jumps[-1] + np.minimum(SPREAD * np.sqrt(engine.ladder.levels), 2 * np.sqrt(jumps[-1] * nearest))
+        self._spread = spread(window, engine.ladder.levels, jumps[-1])
 
     def place(self, lane: int | slice, state: Spins, level: int) -> None:
         self.lanes.spins[:-1].T[lane] = state
@@ -101,11 +95,9 @@ class VectorWalker(Walker):
         self.observe()
 
     def _walk(self, drive: Drive, ln_g: Floats, histogram: Ints) -> int:
-        _, _, kernels, sites, *_, room, clusters = self.engine
+        _, _, kernels, sites, *_, room = self.engine
         if sites.halves > 2:
             room = room._replace(guide=guide(ln_g, self.proposed, self._spread))
-        if clusters is not None and len(room.guide):
-            cluster_block()(self.lanes, room, ln_g, *clusters)
         return kernels.walk(self.lanes, self.tallies, sites, room, drive, ln_g, histogram)
 
     def configurations(self) -> NDArray[Any]:
