@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from parflat import __version__
-from parflat.cli import check, exact, init, run, slurm, status
+from parflat.cli import check, exact, init, roots, run, slurm, status
 from parflat.errors import InputError, ParflatError
 from parflat.launcher import is_first_process
 
@@ -25,7 +25,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"parflat {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in (init, check, run, status, slurm, exact):
+    for module in (init, check, run, status, slurm, exact, roots):
         name = module.__name__.rpartition(".")[2]
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.add_arguments(command)

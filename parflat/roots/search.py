@@ -1,0 +1,238 @@
+"""Finding all the roots in a domain: walk, polish, verify, and measure the regions."""
+
+import math
+import secrets
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from parflat.arrays import Floats
+from parflat.errors import InputError
+from parflat.roots import model, regions
+from parflat.roots.line import Line
+from parflat.roots.problem import Equations, Problem, norm, pose, positive
+from parflat.roots.regions import Regions
+from parflat.roots.result import Root, Roots, point
+from parflat.roots.system import System
+from parflat.roots.verify import Zeros
+from parflat.roots.walks import LANES, ContourWalk, Pilot, trace
+from parflat.sampling.streams import Purpose, generator
+
+METHODS = ("cmc", "greedy", "metropolis", "histogram")  # the last three are algorithms 1 to 3
+PILOT = 2**14  # points
+MAX_SAMPLES = 10**8  # of the walks that are kept step by step
+SHOWN = 2**10  # samples of each lane that a flat-histogram walk keeps for its picture
+POLISHED = 1000  # samples of the Metropolis walks
+
+
+class Outcome(NamedTuple):
+    zeros: Zeros
+    stretches: Floats
+    walks: Floats  # [walk, sample, n]
+    steps: int
+    settled: bool
+    regions: Regions | None = None  # if the walks themselves gave them
+
+
+def _pilot(problem: Problem, guesses: Floats, random: np.random.Generator) -> Pilot:
+    """A Latin hypercube. If f is defined on little of the box, ever larger ones."""
+    for size in (PILOT, 16 * PILOT):
+        cells = random.permuted(np.tile(np.arange(size), (problem.n, 1)), axis=1).T
+        fractions = (cells + random.random(cells.shape)) / size
+        # Near 0 too, which a wide box would otherwise hide.
+        small = random.normal(size=(256, problem.n)) * np.geomspace(1e-6, 1e3, 256)[:, None]
+        for points in (problem.box[0] + problem.span * fractions, np.r_[small, guesses]):
+            values = problem(points)
+            if (defined := ~np.isnan(values[:, 0])).any():
+                return Pilot(points[defined], values[defined])
+    raise InputError("f has no finite, real value at any point that was tried in the domain")
+
+
+def _contour(
+    problem: Problem,
+    pilot: Pilot,
+    guesses: Floats,
+    steps: int | None,
+    most: int,
+    random: np.random.Generator,
+) -> Outcome:
+    """Double the walk until its second half finds nothing new, or until it has made `steps`."""
+    n, walk = problem.n, ContourWalk(problem, pilot, random)
+    finder: Line | System
+    if n == 1:
+        finder, stride, least, limit = Line(problem, most), 2, 2**17, 2**22
+        guesses = np.r_[guesses, pilot.points]
+    else:
+        finder, stride = System(problem, pilot.units, most), 16 * n
+        least, limit = 2**11 * stride, 2**16 * stride
+    least, limit = steps or least, steps or limit
+    finder.add(guesses)
+    shown, quiet = [], False
+    halvings = max(int(math.log2(least / (LANES * stride))), 0)
+    goal = least / 2 ** min(halvings, 1)
+    while finder.count <= most and walk.steps < (least if quiet else limit):
+        known = finder.count if halvings else 0
+        # In pieces, so that a long walk needs no more memory for its samples than a short one.
+        while walk.steps < goal and finder.count <= most:
+            points = walk.sample(min(math.ceil(goal), walk.steps + SHOWN * LANES * stride), stride)
+            finder.add(points)
+            shown = [*shown[-1:], points]
+        quiet = finder.count <= known and not finder.unsettled
+        goal = min(2 * goal, limit)
+    shown = shown or [walk.lanes.x]
+    walks = np.concatenate(shown).reshape(-1, LANES, n).swapaxes(0, 1)
+    return Outcome(finder.zeros(), finder.stretches(), walks, walk.steps, quiet)
+
+
+def _biased(
+    problem: Problem,
+    pilot: Pilot,
+    method: str,
+    starts: Floats,
+    steps: int,
+    width: float | None,
+    xi: float | None,
+    most: int,
+    random: np.random.Generator,
+) -> Outcome:
+    """The three algorithms of de León Ardón. They differ in β, and in which points are polished."""
+    n = problem.n
+    if width is None:  # the wells then cover about 3% of the domain
+        sizes = norm(pilot.values)
+        width = float(np.quantile(sizes[sizes > 0], 0.03)) if sizes.any() else 1.0
+    directions = np.diag(problem.span / 4) if xi is None else math.sqrt(xi) * np.eye(n)
+    states = model.states(problem, starts, directions, model.GREEDY if method == "greedy" else width)
+    walks = trace(problem, states, steps + 1, 1, random)
+    pooled = walks[:, (steps + 1) // 10 :].reshape(-1, n)
+    finder, measured = System(problem, pilot.units, most), None
+    if method == "histogram":
+        from parflat.roots.peaks import split
+
+        tops, peak = split(pooled[:, 0])
+        reached = finder.polish(problem.clip(tops[:, None]))
+        # A peak at a mere minimum of |f| may lead the solver to the root of another.
+        shortest = np.abs(finder.x[:, 0] - tops[:, None]).argmin(axis=0)
+        for top, root in enumerate(reached):
+            between = np.linspace([tops[top]], finder.x[root] if root >= 0 else [tops[top]], 50)
+            sizes = norm(problem(between))
+            if root >= 0 and top != shortest[root] and not sizes.max() <= 1.001 * sizes[0]:
+                reached[top] = -1
+        groups = [pooled[reached[peak] == root] for root in range(finder.count)]
+        mean, sigma = (np.array([[f(g)] for g in groups]).reshape(-1, 1) for f in (np.mean, np.std))
+        measured = Regions(mean, sigma, np.full(len(groups), width))
+    else:
+        finder.add(walks[:, -1] if method == "greedy" else pooled[:: len(pooled) // POLISHED + 1])
+    settled = method == "histogram" or not finder.unsettled
+    return Outcome(finder.zeros(), finder.stretches(), walks, len(starts) * steps, settled, measured)
+
+
+def _whole(value: Any, name: str, most: float) -> int | None:
+    number = positive(value, name)
+    if number is not None and not (number.is_integer() and number <= most):
+        raise InputError(f"{name}: needs a whole number from 1 to {most:,.0f}")
+    return None if number is None else int(number)
+
+
+def _method(name: str | int) -> str:
+    word = str(name).strip().lower()
+    if (word := dict(zip("123", METHODS[1:], strict=True)).get(word, word)) not in METHODS:
+        raise InputError(f"method: choose from {', '.join(METHODS)}, or 1 to 3 for the last three")
+    return word
+
+
+def find_roots(
+    f: Equations,
+    domain: Any,
+    *,
+    method: str | int = "cmc",
+    seed: int | None = None,
+    steps: float | str | None = None,
+    beta: float | str | None = None,
+    xi: float | str | None = None,
+    walks: int | str | None = None,
+    starts: Sequence[Any] = (),
+    variables: Sequence[str] | None = None,
+    max_roots: int | str = 10_000,
+) -> Roots:
+    """All the roots of f in `domain`, which is (low, high), or one such pair for each unknown.
+
+    f is an expression, a list of them, or a callable. A callable takes a number if the domain is a
+    single pair, and otherwise an array; it returns as many values.
+
+    `steps` is the length of the whole flat-histogram walk, or of each of the `walks` of the other
+    methods. Those take Gaussian steps of variance `xi`, and set out from `starts` if any are given.
+    The default method examines `starts` as guesses. `beta` weighs E = ε + |f|²/2.
+    """
+    method = _method(method)
+    if method == "cmc" and not (xi is None and walks is None):
+        name = "walks" if xi is None else "xi"
+        raise InputError(f"{name}: belongs to the methods {', '.join(METHODS[1:])}; choose one")
+    if seed is None:
+        seed = secrets.randbits(48)
+    if not isinstance(seed, int | np.integer) or seed < 0:
+        raise InputError("seed: needs a whole number, 0 or more")
+    beta, xi = positive(beta, "beta"), positive(xi, "xi")
+    length, count = _whole(steps, "steps", 1e12), _whole(walks, "walks", 1e5)
+    most, width = _whole(max_roots, "max_roots", 1e6) or 1, beta and 1 / math.sqrt(beta)
+    random = generator(seed, Purpose.WALKER)
+    # Poles, gaps and overflow are ordinary here, also inside the user's function.
+    with np.errstate(all="ignore"):
+        problem = pose(f, domain, variables)
+        if method == "histogram" and problem.n > 1:
+            raise InputError("method: histogram takes one equation; choose another for a system")
+        given = np.array([point(problem, x, "starts") for x in starts]).reshape(-1, problem.n)
+        pilot = _pilot(problem, given, random)
+        if method == "cmc":
+            outcome = _contour(problem, pilot, given, length, most, random)
+        else:
+            count = count or len(given) or (200 if method == "greedy" else 32)
+            length = length or (1000 if method == "greedy" else 10_000)
+            if count * length * problem.n > MAX_SAMPLES:
+                raise InputError(f"walks × steps × unknowns: at most {MAX_SAMPLES:,} can be kept")
+            if np.isnan(problem(given)).any():
+                raise InputError("starts: f has no finite value at one of these points")
+            if len(given):
+                origins = np.resize(given, (count, problem.n))
+            else:
+                origins = random.choice(pilot.points, count)
+            outcome = _biased(problem, pilot, method, origins, length, width, xi, most, random)
+        measured = outcome.regions or regions.measure(problem, outcome.zeros, width, random)
+        roots = _listed(problem, outcome.zeros, measured, beta)
+    path = outcome.walks[..., 0] if problem.n == 1 else outcome.walks
+    settled = outcome.settled and len(roots) <= most
+    return Roots(
+        roots[:most],
+        method,
+        int(seed),
+        outcome.steps,
+        problem.evaluations,
+        settled,
+        outcome.stretches,
+        path,
+        problem,
+    )
+
+
+def _listed(
+    problem: Problem, zeros: Zeros, measured: Regions, beta: float | None
+) -> tuple[Root, ...]:
+    residuals, betas = norm(problem(zeros.x)), measured.width**-2.0
+    x, error, mean, sigma = (
+        column[:, 0].tolist() if problem.n == 1 else column
+        for column in (zeros.x, zeros.error, measured.mean, measured.sigma)
+    )
+    # Coordinates that differ by rounding alone must not decide the order.
+    keys = zeros.x if problem.n == 1 else np.round(zeros.x / problem.span, 9)
+    return tuple(
+        Root(
+            x[i],
+            error[i],
+            float(residuals[i]),
+            max(round(zeros.order[i]), 1),
+            mean[i],
+            sigma[i],
+            beta or float(betas[i]),
+        )
+        for i in np.lexsort(keys.T[::-1])
+    )
