@@ -35,7 +35,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--seed", type=int, help="default: drawn afresh and reported")
     add("--steps", help="of the cmc walk (default: until no new roots turn up), or of each other")
     add("--beta", help="of the Metropolis walks (default: chosen to keep the regions apart)")
-    add("--xi", help="the variance of a step in methods 1-3 (default: a quarter of the side, squared)")
+    add(
+        "--xi",
+        help="the variance of a step in methods 1-3 (default: a quarter of the side, squared)",
+    )
     add("--walks", help="in methods 1-3 (default: 200 greedy ones, or else 32)")
     add("--starts", **points, help="where walks set out from; for cmc, guesses")
     add("--max-roots", metavar="N", help="stop at so many (default: 10000)")
@@ -55,7 +58,9 @@ def _points(words: list[str], n: int, name: str) -> list[list[str]]:
 
 def _plain(value: Any) -> Any:
     """For JSON, which has no arrays of numpy's and no infinity."""
-    return None if isinstance(value, float) and math.isinf(value) else getattr(value, "tolist", lambda: value)()
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    return None if value == math.inf else value
 
 
 def _row(root: "Root | None", unknowns: tuple[str, ...], exact: bool) -> dict[str, Any]:
@@ -77,7 +82,16 @@ def _row(root: "Root | None", unknowns: tuple[str, ...], exact: bool) -> dict[st
 
 def _print(found: "Roots", answers: list[dict[str, Any]], style: str) -> None:
     if style == "json":
-        names = ("unknowns", "beta", "method", "seed", "steps", "evaluations", "settled", "stretches")
+        names = (
+            "unknowns",
+            "beta",
+            "method",
+            "seed",
+            "steps",
+            "evaluations",
+            "settled",
+            "stretches",
+        )
         report = {"roots": [{name: _plain(getattr(r, name)) for name in FIELDS} for r in found]}
         report |= {name: _plain(getattr(found, name)) for name in (*names, "notes")}
         print(json.dumps(report | ({"is_root": answers} if answers else {})))
@@ -88,7 +102,7 @@ def _print(found: "Roots", answers: list[dict[str, Any]], style: str) -> None:
     else:
         print("No root was found.")
     for answer in answers:
-        line = f"{answer['given']} is {'a' if answer['is_root'] else 'not a'} root"
+        line = f"{answer['given']} is {'a root' if answer['is_root'] else 'not among the roots'}"
         if not answer["is_root"] and answer["nearest"] is not None:
             line += f"; the nearest is {answer['nearest']}"
         print(line + ".", file=sys.stderr if style == "csv" else sys.stdout)
@@ -113,6 +127,8 @@ def execute(arguments: argparse.Namespace) -> None:
     settings = {name: value for name in SETTINGS if (value := getattr(arguments, name)) is not None}
     variables = arguments.variables and _values(arguments.variables)
     starts = _points(arguments.starts, n, "--starts")
+    if settings.get("method", "cmc").strip().lower() == "cmc":
+        starts += asked  # so that no answer depends on the walk's luck
     found = find_roots(equations, domain, starts=starts, variables=variables, **settings)
     answers = [
         {

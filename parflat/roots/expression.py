@@ -53,7 +53,9 @@ class _Parser:
         self.depth = self.bars = 0
         heading = _DEFINITION.match(text)
         matches = _TOKEN.finditer(text.translate(_SYMBOLS), heading.end() if heading else 0)
-        tokens = [_Token(kind := m.lastgroup or "", self._word(m[kind]), m.start()) for m in matches]
+        tokens = [
+            _Token(kind := m.lastgroup or "", self._word(m[kind]), m.start()) for m in matches
+        ]
         self.rest = [_Token("end", "", len(text)), *reversed(tokens)]
 
     @staticmethod

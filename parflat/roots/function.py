@@ -29,7 +29,10 @@ class Routine:
     failures: list[BaseException] = field(default_factory=list)  # they cannot cross compiled code
 
     def __post_init__(self) -> None:
-        self.addresses = ctypes.cast(self.pointer, ctypes.c_void_p).value or 0, self.work.ctypes.data
+        self.addresses = (
+            ctypes.cast(self.pointer, ctypes.c_void_p).value or 0,
+            self.work.ctypes.data,
+        )
 
     def raise_failure(self) -> None:
         if self.failures:

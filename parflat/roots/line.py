@@ -1,20 +1,23 @@
-"""The roots of one equation, from the sorted values of f at all the points seen so far."""
+"""The roots of one equation, from the sorted values of f at the points seen so far."""
 
 import numpy as np
 from scipy.optimize import elementwise
 
 from parflat.arrays import Flags, Floats, Ints
 from parflat.roots.problem import EPSILON, Problem
-from parflat.roots.verify import FAR, NEAR, NOISE_MARGIN, Zeros, judge, order_of_zero, roundest
+from parflat.roots.verify import FAR, NEAR, NOISE_MARGIN, Zeros, judge, roundest
 
 RUNGS = 128  # probes on each side of a root, at distances that grow geometrically
 BATCH = 2000  # candidates of each kind that are polished together
+ROOMY = 10**6  # samples; more are thinned out
 DIP = 1e-9  # a shallower minimum of |f| is taken for rounding
 WIDE = 0.01  # of the scale: f that stays 0 for longer has no single root there
 PRECISION = {"xatol": 1e-300, "xrtol": 2 * EPSILON, "fatol": 0, "frtol": 0}
 
 
 class Line:
+    thorough = True  # each root's probes have searched its surroundings
+
     def __init__(self, problem: Problem, most: int) -> None:
         self.problem, self.most = problem, most
         self.x, self.f = np.zeros(0), np.zeros(0)
@@ -31,18 +34,25 @@ class Line:
     def count(self) -> int:
         return len(self.zones)
 
-    @property
-    def unsettled(self) -> bool:
-        return False
-
     def _at(self, x: Floats) -> Floats:
         return self.problem(x[..., None])[..., 0]
 
     def _insert(self, x: Floats, f: Floats | None = None) -> None:
         inside = (x >= self.problem.box[0]) & (x <= self.problem.box[1])
         f = self._at(x[inside]) if f is None else f[inside]
-        self.x, first = np.unique(np.r_[self.x, x[inside]], return_index=True)
-        self.f = np.r_[self.f, f][first]
+        x, first = np.unique(x[inside], return_index=True)
+        places = np.searchsorted(self.x, x)
+        new = places == np.searchsorted(self.x, x, "right")
+        self.x = np.insert(self.x, places[new], x[new])
+        self.f = np.insert(self.f, places[new], f[first[new]])
+
+    def _thin(self) -> None:
+        """Forget every other sample that marks no turn, crossing or edge."""
+        kind, slope = np.nan_to_num(np.sign(self.f), nan=2), np.nan_to_num(np.sign(np.diff(self.f)))
+        dull = (kind[:-2] == kind[1:-1]) & (kind[1:-1] == kind[2:]) & (slope[:-1] == slope[1:])
+        dull[::2] = False
+        keep = ~np.r_[False, dull, False]
+        self.x, self.f = self.x[keep], self.f[keep]
 
     def _in_zone(self, x: Floats) -> Flags:
         return x <= np.r_[-np.inf, self.zones[:, 1]][np.searchsorted(self.zones[:, 0], x, "right")]
@@ -55,6 +65,7 @@ class Line:
         return index[:: len(index) // BATCH + 1]
 
     def _crossings(self) -> tuple[Floats, Floats]:
+        """Where f changes sign, and the ends of the final brackets."""
         sign = np.sign(self.f)
         if not len(index := self._new(sign[:-1] * sign[1:] < 0, partner=1)):
             return np.zeros(0), np.zeros(0)
@@ -65,13 +76,13 @@ class Line:
         ends = np.where(found.f_x == 0, found.x, found.bracket)
         return found.x, ends.ravel()
 
-    def _dips(self) -> Floats:
-        """The minima of |f|. One that turns out to cross 0 leaves two crossings to polish."""
+    def _dips(self) -> tuple[Floats, Floats]:
+        """The minima of |f|, and the samples that showed them. One may turn into two crossings."""
         sign = np.sign(self.f[1:-1])
         left, middle, right = sign * self.f[:-2], sign * self.f[1:-1], sign * self.f[2:]
         lowest = (middle < left) & (middle <= right) & (middle < (1 - DIP) * np.fmax(left, right))
         if not len(index := self._new(np.r_[False, lowest])):
-            return np.zeros(0)
+            return np.zeros(0), np.zeros(0)
         found = elementwise.find_minimum(
             lambda x, sign: sign * self._at(x),
             (self.x[index - 1], self.x[index], self.x[index + 1]),
@@ -79,8 +90,7 @@ class Line:
             tolerances=PRECISION,
             maxiter=200,
         )
-        self.examined = np.r_[self.examined, self.x[index]]
-        return found.x
+        return found.x, self.x[index]
 
     def _edges(self) -> tuple[Floats, Floats]:
         """The last points at which f has a value, and the first at which it has none."""
@@ -92,6 +102,12 @@ class Line:
             lost = np.isnan(self._at(middle))
             good, bad = np.where(lost, good, middle), np.where(lost, middle, bad)
         return good, bad
+
+    def _best_float(self, x: Floats) -> Floats:
+        """The solvers stop a few floats short, which matters at a kink or beside a jump."""
+        floats = x[:, None] + np.spacing(x)[:, None] * sorted(range(-8, 9), key=abs)
+        sizes = np.nan_to_num(np.abs(self._at(floats)), nan=np.inf)
+        return floats[np.arange(len(x)), sizes.argmin(axis=1)]
 
     def _chart(self, x: Floats, tolerance: Floats, noise: Floats) -> None:
         """Find the zone of each new root. The probes also show any close neighbours."""
@@ -121,25 +137,25 @@ class Line:
 
     def add(self, points: Floats) -> None:
         """Take in more points, and follow up every lead that they give."""
+        if len(self.x) > ROOMY:
+            self._thin()
         self._insert(points[:, 0])
         while self.count <= self.most:
             crossings, brackets = self._crossings()
+            dips, lowest = self._dips()
             edges, undefined = self._edges()
             zero, last = self.f == 0, len(self.x) - 1
             plain = zero & ~np.r_[False, zero[:-1]] | np.isin(np.arange(last + 1), [0, last])
-            polished = np.r_[crossings, self._dips(), edges, self.x[self._new(plain)]]
-            seen = np.r_[polished, brackets, undefined]
-            if not len(seen := seen[np.isfinite(seen)]):
+            polished = np.r_[crossings, dips, edges, self.x[self._new(plain)]]
+            seen = np.r_[polished, brackets, lowest, undefined]
+            if not len(seen := np.setdiff1d(seen[np.isfinite(seen)], self.examined)):
                 return
-            known = len(np.unique(self.examined))
             self.examined = np.union1d(self.examined, seen)
             self._insert(seen)
-            polished = np.unique(polished[np.isfinite(polished)])
+            polished = np.unique(self._best_float(polished[np.isfinite(polished)]))
             verdict = judge(self.problem, polished[:, None])
             if (roots := verdict.vanishes).any():
                 self._chart(polished[roots], verdict.tolerance[roots, 0], verdict.noise[roots, 0])
-            elif len(self.examined) == known:
-                return
 
     def _flat(self) -> Flags:
         """Zones too wide for a root. Noise blurs a multiple root widely, but f rises beside it."""
@@ -149,25 +165,26 @@ class Line:
         return wide & (open_ended | (noise < 1e-300))
 
     def stretches(self) -> Floats:
-        """[stretch, 2]: where f is 0 all along, or has underflowed."""
+        """[stretch, 2, 1]: where f is 0 all along, or has underflowed."""
         low, high, _, noise = self.zones[self._flat()].T
         # The samples tell the ends better than the zones' own sparse probes.
         clear = self.x[~(np.abs(self.f) <= NOISE_MARGIN * noise.max(initial=0))]
         clear = np.r_[self.problem.box[0], clear, self.problem.box[1]]
         before = np.maximum(np.searchsorted(clear, low) - 1, 0)
-        return np.unique(clear[np.c_[before, np.searchsorted(clear, high)]], axis=0)
+        return np.unique(clear[np.c_[before, np.searchsorted(clear, high)]], axis=0)[..., None]
 
     def zeros(self) -> Zeros:
         low, high, best, noise = self.zones[~self._flat()].T[..., None]
         centre, reach = (low + high) / 2, (high - low) / 2
-        floats = best + np.spacing(best) * [0, -1, 1, -2, 2]
-        least = np.nanargmin(np.abs(self._at(floats)), axis=1, keepdims=True)
-        x = roundest(self.problem, np.take_along_axis(floats, least, 1), centre, reach, noise)
+        x = roundest(self.problem, best, centre, reach, noise)
         # Well clear of the noise, as far as the neighbours leave room.
         gaps = np.diff(np.r_[-np.inf, centre[:, 0], np.inf])
         room = np.minimum(np.minimum(gaps[:-1], gaps[1:]), self.problem.span)[:, None] / 10
-        order = order_of_zero(self.problem, centre, np.clip(room, 2 * reach, 8 * reach))
-        # x log x tends to 0 at 0, but has no value there.
-        hole = (np.abs(centre) <= 2 * reach) & np.isnan(self._at(np.zeros(1)))
-        real = ~(hole[:, 0] & (self.problem.box[0] <= 0) & (self.problem.box[1] >= 0))
+        steps = np.clip(room, 2 * reach, 8 * reach)[..., None] * [[1, -1], [2, -2]]
+        once, twice = np.abs(self._at(centre[..., None] + steps)).swapaxes(0, 1)
+        order = np.ma.masked_invalid(np.log2(twice / once)).mean(axis=1).filled(1)
+        # Floats crowd so at 0 that f can seem to reach a limit there, as x log x does.
+        beside = np.fmin.reduce(twice, axis=1, keepdims=True)
+        limit = (np.abs(centre) <= 2 * reach) & ~(np.abs(self._at(np.zeros(1))) <= beside)
+        real = ~(limit[:, 0] & (self.problem.box[0] <= 0) & (self.problem.box[1] >= 0))
         return Zeros(x[real], np.maximum(x - low, high - x)[real], order[real])

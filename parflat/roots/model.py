@@ -105,7 +105,9 @@ def states(
     made[:, WIDTH], made[:, OCTAVES], made[:, SIZE] = width, octaves, norm(problem(starts) / units)
     low, high = problem.box if box is None else box
     vectors = [np.broadcast_to(vector, starts.shape) for vector in (starts, low, high, units)]
-    made[:, X:] = np.hstack([*vectors, np.broadcast_to(directions, (lanes, n, n)).reshape(lanes, -1)])
+    made[:, X:] = np.hstack(
+        [*vectors, np.broadcast_to(directions, (lanes, n, n)).reshape(lanes, -1)]
+    )
     return made
 
 

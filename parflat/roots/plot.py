@@ -70,7 +70,9 @@ def _draw_system(figure: Figure, left: Axes, right: Axes, found: Roots) -> None:
         figure.colorbar(image, label=name)
         axes.set(xlabel=literal(found.unknowns[0]), ylabel=literal(found.unknowns[1]))
     if len(found):
-        mean, sigma = np.array([(root.mean[:2], root.sigma[:2]) for root in found]).transpose(1, 2, 0)
+        mean, sigma = np.array([(root.mean[:2], root.sigma[:2]) for root in found]).transpose(
+            1, 2, 0
+        )
         left.plot(*found.x.T[:2], "o", color=MARK, markersize=4, clip_on=False, label="root")
         right.errorbar(*mean, *sigma[::-1], "none", color=MARK, capsize=2, label="μ ± σ")
 

@@ -43,13 +43,15 @@ def measure(
     least = np.clip(RESOLVED * (zeros.error / half).max(axis=1), 1e-30, NARROW)
     rungs = np.geomspace(least, 1, RUNGS, axis=1)
     offsets = rungs[:, None, :, None] * axes[:, :, None]
-    # [side, root, axis, rung]: the highest |f| on the way out
+    # [side, root, axis, rung]: |f| on the way out
     sizes = np.array([norm(problem(x[:, None, None] + side * offsets)) for side in (-1, 1)])
-    whole = ~np.isnan(sizes[..., -1])  # a side cut short by the box needs no barrier
-    sizes = np.fmax.accumulate(sizes, axis=-1)
-    climb = np.fmax.reduce(sizes)
+    highest = np.fmax.accumulate(sizes, axis=-1)
+    climb = np.fmax.reduce(highest)
     if width is None:
-        barrier = np.fmin.reduce(np.where(whole, sizes[..., -1], climb[..., -1]))
+        # The well ends at the first crest, or with the cell. The box is a barrier by itself.
+        crests = np.where(sizes < 0.9 * highest, highest, np.nan)
+        crests[..., -1] = np.fmax(sizes[..., -1], crests[..., -1])
+        barrier = np.fmin.reduce(crests, axis=(0, -1))
         narrow = np.fmax.reduce(np.where(rungs[:, None] <= NARROW, climb, np.nan), axis=-1)
         own = np.fmin.reduce(np.fmin(barrier / BARRIER, narrow), axis=1)
         own = np.fmax(own, 1e-300)

@@ -44,8 +44,8 @@ class Roots:
     seed: int
     steps: int
     evaluations: int  # of f, in all stages
-    settled: bool  # new roots had stopped turning up
-    stretches: Floats  # [stretch, 2]: where f cannot be told from 0 all along
+    settled: bool | None  # new roots had stopped turning up; the other methods cannot tell
+    stretches: Floats  # [stretch, 2]: the ends of zeros that are not isolated; corners in a system
     walks: Floats = field(repr=False)  # [walk, sample], with a last axis of n for a system
     problem: Problem = field(repr=False)
 
@@ -80,13 +80,13 @@ class Roots:
     def notes(self) -> list[str]:
         """What the list of roots does not say by itself."""
         notes = [
-            f"f cannot be told from 0 anywhere from about {low:.4g} to {high:.4g}; "
-            "that is not listed as a root."
+            f"f cannot be told from 0 {'all along' if self.problem.n == 1 else 'on a curve or patch'}"
+            f" from about {written(low, 4)} to {written(high, 4)}; those points are not listed."
             for low, high in self.stretches[:5]
         ]
         if len(self.stretches) > 5:
             notes.append(f"The same holds on {len(self.stretches) - 5} more stretches.")
-        if not self.settled:
+        if self.settled is False:
             notes.append(
                 f"New roots were still turning up when the search ended with "
                 f"{counted(len(self), 'root')}, so there may be more. Raise the steps or the "
@@ -120,11 +120,17 @@ class Roots:
         return figure
 
 
-def point(problem: Problem, given: Any, name: str = "x") -> Floats:
+def written(x: Any, digits: int) -> str:
+    """A point as text."""
+    text = ", ".join(f"{value:.{digits}g}" for value in np.ravel(x))
+    return text if np.size(x) == 1 else f"({text})"
+
+
+def point(problem: Problem, given: Any) -> Floats:
     """[n], from one point of the domain as a user writes it."""
-    x = numbers(given, name).ravel()
+    x = numbers(given, "a point").ravel()
     if len(x) != problem.n:
-        raise InputError(f"{name}: needs {counted(problem.n, 'number')}, not {len(x)}")
+        raise InputError(f"a point needs {counted(problem.n, 'number')}, not {len(x)}")
     if (problem.clip(x) != x).any():
-        raise InputError(f"{name}: {', '.join(f'{v:g}' for v in x)} lies outside the domain")
+        raise InputError(f"the point {written(x, 10)} lies outside the domain")
     return x

@@ -22,7 +22,7 @@ from parflat.sampling.streams import Purpose, generator
 METHODS = ("cmc", "greedy", "metropolis", "histogram")  # the last three are algorithms 1 to 3
 PILOT = 2**14  # points
 MAX_SAMPLES = 10**8  # of the walks that are kept step by step
-SHOWN = 2**10  # samples of each lane that a flat-histogram walk keeps for its picture
+PIECE = 2**10  # samples of each lane that are examined together; the last two pieces are kept
 POLISHED = 1000  # samples of the Metropolis walks
 
 
@@ -31,8 +31,14 @@ class Outcome(NamedTuple):
     stretches: Floats
     walks: Floats  # [walk, sample, n]
     steps: int
-    settled: bool
+    settled: bool | None
     regions: Regions | None = None  # if the walks themselves gave them
+
+
+def _near_zero(problem: Problem, random: np.random.Generator) -> Floats:
+    """Points on all the small scales that a wide box would hide."""
+    sizes = np.geomspace(np.minimum(problem.span, 1) / 100, problem.span / 10, 128)
+    return problem.clip(random.normal(size=sizes.shape) * sizes)
 
 
 def _pilot(problem: Problem, guesses: Floats, random: np.random.Generator) -> Pilot:
@@ -40,9 +46,7 @@ def _pilot(problem: Problem, guesses: Floats, random: np.random.Generator) -> Pi
     for size in (PILOT, 16 * PILOT):
         cells = random.permuted(np.tile(np.arange(size), (problem.n, 1)), axis=1).T
         fractions = (cells + random.random(cells.shape)) / size
-        # Near 0 too, which a wide box would otherwise hide.
-        small = random.normal(size=(256, problem.n)) * np.geomspace(1e-6, 1e3, 256)[:, None]
-        for points in (problem.box[0] + problem.span * fractions, np.r_[small, guesses]):
+        for points in (problem.box[0] + problem.span * fractions, guesses):
             values = problem(points)
             if (defined := ~np.isnan(values[:, 0])).any():
                 return Pilot(points[defined], values[defined])
@@ -68,19 +72,21 @@ def _contour(
         least, limit = 2**11 * stride, 2**16 * stride
     least, limit = steps or least, steps or limit
     finder.add(guesses)
-    shown, quiet = [], False
-    halvings = max(int(math.log2(least / (LANES * stride))), 0)
-    goal = least / 2 ** min(halvings, 1)
-    while finder.count <= most and walk.steps < (least if quiet else limit):
-        known = finder.count if halvings else 0
+    shown: list[Floats] = []
+    goal, known = least / 2, -1
+    while True:
         # In pieces, so that a long walk needs no more memory for its samples than a short one.
-        while walk.steps < goal and finder.count <= most:
-            points = walk.sample(min(math.ceil(goal), walk.steps + SHOWN * LANES * stride), stride)
-            finder.add(points)
-            shown = [*shown[-1:], points]
-        quiet = finder.count <= known and not finder.unsettled
-        goal = min(2 * goal, limit)
-    shown = shown or [walk.lanes.x]
+        points = walk.sample(min(goal, walk.steps + PIECE * LANES * stride), stride)
+        finder.add(points)
+        shown = [*shown[-1:], points]
+        if finder.count > most:
+            quiet = False
+            break
+        if walk.steps >= goal:
+            quiet = finder.count <= known and finder.thorough
+            if quiet or goal >= limit:
+                break
+            goal, known = min(2 * goal, limit), finder.count
     walks = np.concatenate(shown).reshape(-1, LANES, n).swapaxes(0, 1)
     return Outcome(finder.zeros(), finder.stretches(), walks, walk.steps, quiet)
 
@@ -102,29 +108,19 @@ def _biased(
         sizes = norm(pilot.values)
         width = float(np.quantile(sizes[sizes > 0], 0.03)) if sizes.any() else 1.0
     directions = np.diag(problem.span / 4) if xi is None else math.sqrt(xi) * np.eye(n)
-    states = model.states(problem, starts, directions, model.GREEDY if method == "greedy" else width)
+    states = model.states(
+        problem, starts, directions, model.GREEDY if method == "greedy" else width
+    )
     walks = trace(problem, states, steps + 1, 1, random)
     pooled = walks[:, (steps + 1) // 10 :].reshape(-1, n)
-    finder, measured = System(problem, pilot.units, most), None
+    finder, total = System(problem, pilot.units, most), len(starts) * steps
     if method == "histogram":
-        from parflat.roots.peaks import split
+        from parflat.roots import peaks  # scipy.signal is slow to import
 
-        tops, peak = split(pooled[:, 0])
-        reached = finder.polish(problem.clip(tops[:, None]))
-        # A peak at a mere minimum of |f| may lead the solver to the root of another.
-        shortest = np.abs(finder.x[:, 0] - tops[:, None]).argmin(axis=0)
-        for top, root in enumerate(reached):
-            between = np.linspace([tops[top]], finder.x[root] if root >= 0 else [tops[top]], 50)
-            sizes = norm(problem(between))
-            if root >= 0 and top != shortest[root] and not sizes.max() <= 1.001 * sizes[0]:
-                reached[top] = -1
-        groups = [pooled[reached[peak] == root] for root in range(finder.count)]
-        mean, sigma = (np.array([[f(g)] for g in groups]).reshape(-1, 1) for f in (np.mean, np.std))
-        measured = Regions(mean, sigma, np.full(len(groups), width))
-    else:
-        finder.add(walks[:, -1] if method == "greedy" else pooled[:: len(pooled) // POLISHED + 1])
-    settled = method == "histogram" or not finder.unsettled
-    return Outcome(finder.zeros(), finder.stretches(), walks, len(starts) * steps, settled, measured)
+        zeros, measured = peaks.measure(finder, pooled[:, 0], width)
+        return Outcome(zeros, finder.stretches(), walks, total, None, measured)
+    finder.add(walks[:, -1] if method == "greedy" else pooled[:: len(pooled) // POLISHED + 1])
+    return Outcome(finder.zeros(), finder.stretches(), walks, total, None)
 
 
 def _whole(value: Any, name: str, most: float) -> int | None:
@@ -181,10 +177,11 @@ def find_roots(
         problem = pose(f, domain, variables)
         if method == "histogram" and problem.n > 1:
             raise InputError("method: histogram takes one equation; choose another for a system")
-        given = np.array([point(problem, x, "starts") for x in starts]).reshape(-1, problem.n)
-        pilot = _pilot(problem, given, random)
+        given = np.array([point(problem, x) for x in starts]).reshape(-1, problem.n)
+        guesses = np.r_[given, _near_zero(problem, random)]
+        pilot = _pilot(problem, guesses, random)
         if method == "cmc":
-            outcome = _contour(problem, pilot, given, length, most, random)
+            outcome = _contour(problem, pilot, guesses, length, most, random)
         else:
             count = count or len(given) or (200 if method == "greedy" else 32)
             length = length or (1000 if method == "greedy" else 10_000)
@@ -199,8 +196,10 @@ def find_roots(
             outcome = _biased(problem, pilot, method, origins, length, width, xi, most, random)
         measured = outcome.regions or regions.measure(problem, outcome.zeros, width, random)
         roots = _listed(problem, outcome.zeros, measured, beta)
-    path = outcome.walks[..., 0] if problem.n == 1 else outcome.walks
-    settled = outcome.settled and len(roots) <= most
+    path, stretches = (
+        a[..., 0] if problem.n == 1 else a for a in (outcome.walks, outcome.stretches)
+    )
+    settled = outcome.settled if len(roots) <= most else False
     return Roots(
         roots[:most],
         method,
@@ -208,7 +207,7 @@ def find_roots(
         outcome.steps,
         problem.evaluations,
         settled,
-        outcome.stretches,
+        stretches,
         path,
         problem,
     )

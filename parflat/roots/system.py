@@ -6,11 +6,12 @@ from scipy.spatial import KDTree
 
 from parflat.arrays import Flags, Floats, Ints
 from parflat.roots.problem import Problem, norm
-from parflat.roots.verify import FAR, Zeros, judge, order_of_zero, roundest
+from parflat.roots.verify import FAR, Zeros, judge, roundest
 
 BATCH = 128  # points that are polished before the known roots are brought up to date
 WALL = 1e10  # stands in for f where it has no value, so that the solver steps back
 PROMISING = 1e-5  # of the typical |f|: the solver's result is worth finishing
+RUNGS = 4.0 ** np.arange(-22, -1)  # distances along a valley, in scales
 RARE = 3  # a root reached fewer times suggests that others have not been reached at all
 
 
@@ -29,7 +30,9 @@ def jacobian(problem: Problem, points: Floats, step: Floats | float = 1e-6) -> F
 class System:
     def __init__(self, problem: Problem, units: Floats, most: int) -> None:
         self.problem, self.units, self.most, n = problem, units, most, problem.n
-        self.x, self.error = np.zeros((2, 0, n))
+        self.x, self.error, self.spread = np.zeros(
+            (3, 0, n)
+        )  # the last: zeros that are not isolated
         self.order, self.inverse = np.zeros(0), np.zeros((0, n, n))  # of the Jacobian
         self.hits = np.zeros(0, np.int64)
 
@@ -38,8 +41,8 @@ class System:
         return len(self.x)
 
     @property
-    def unsettled(self) -> bool:
-        return bool((self.hits < RARE).any())
+    def thorough(self) -> bool:
+        return bool((self.hits >= RARE).all())
 
     def _nearest(self, points: Floats) -> Ints:
         return np.asarray(KDTree(self.x / self.problem.span).query(points / self.problem.span)[1])
@@ -100,28 +103,49 @@ class System:
         same = (np.abs(points - self.x[nearest]) <= self.error[nearest]).all(axis=1)
         return np.where(same, nearest, -1)
 
+    def _valley(self, x: Floats, slopes: Floats, tolerance: Floats) -> tuple[Floats, Floats]:
+        """How far, in scales, f stays 0 along its flattest direction, and the power of its rise.
+
+        The valley may bend, so each probe is pulled back to its floor.
+        """
+        problem, scale = self.problem, self.problem.scale(x)[:, None]
+        left, sizes, right = np.linalg.svd(slopes / self.units[:, None] * scale)
+        across = np.where(sizes > 1e-8 * sizes[:, :1], 1 / np.maximum(sizes, 1e-300), 0)
+        across[:, -1] = 0
+        pull = left * across[:, None] @ right * scale / self.units[:, None]
+        probes = x[:, None] + np.r_[-RUNGS, RUNGS][:, None] * right[:, -1:] * scale
+        floor = np.full(probes.shape[:2], np.nan)  # in tolerances
+        for _ in range(10):
+            values = problem(probes)
+            floor = np.fmin(
+                floor, (np.abs(values) / np.maximum(tolerance, 1e-300)[:, None]).max(-1)
+            )
+            probes = probes - values @ pull
+        sides = floor.reshape(len(x), 2, len(RUNGS))
+        flat = np.logical_and.accumulate(sides <= 1, axis=-1).sum(axis=-1).max(axis=1)
+        rise, root = np.fmax.reduce(sides, axis=1), np.arange(len(x))
+        clear = np.minimum(flat + 2, len(RUNGS) - 2)
+        order = np.log2(rise[root, clear + 1] / rise[root, clear]) / 2
+        return RUNGS[np.minimum(flat, len(RUNGS) - 1)], np.where(np.isfinite(order), order, 1)
+
     def _admit(self, points: Floats) -> None:
         problem = self.problem
         verdict = judge(problem, points)
-        good = verdict.vanishes & verdict.isolated
-        x, tolerance = points[good], verdict.tolerance[good]
-        slopes, scale = jacobian(problem, x), problem.scale(x)
-        inverse = _inverse(problem, slopes)
-        weakest = np.linalg.svd(slopes / self.units[:, None] * scale[:, None])[2][:, -1] * scale
-        error = 2 * np.einsum("pij,pj->pi", np.abs(inverse), tolerance)
-        blur = np.clip(4 * (error / scale).max(axis=1, keepdims=True), 1e-6, 1e-2)
-        order = order_of_zero(problem, x, blur * weakest)
-        # The linear estimate fails at a multiple root, where f ∝ distance^order.
-        spread = 10 * 1e-16 ** (1 / np.maximum(order, 1))[:, None] * scale
-        error = np.where(order[:, None] > 1.5, np.minimum(spread, 0.1 * scale), error)
-        error = np.clip(error, FAR * problem.grain(x), 0.1 * scale)
-        x = np.where(order[:, None] > 1.5, roundest(problem, x, x, error, verdict.noise[good]), x)
+        x, slopes = points, jacobian(problem, points)
+        extent, order = self._valley(x, slopes, verdict.tolerance)
+        isolated = verdict.isolated & (extent < RUNGS[-2])
+        self.spread = np.r_[self.spread, x[verdict.vanishes & ~isolated]]
+        inverse, error = _inverse(problem, slopes), 2 * extent[:, None] * problem.scale(x)
+        x = roundest(problem, x, x, error, verdict.noise)
         kept: list[int] = []
-        for i in np.flatnonzero(self._match(x) < 0):
+        for i in np.flatnonzero(verdict.vanishes & isolated & (self._match(x) < 0)):
             if not (np.abs(x[kept] - x[i]) <= error[kept] + error[i]).all(axis=1).any():
                 kept.append(i)
         self.x, self.error = np.r_[self.x, x[kept]], np.r_[self.error, error[kept]]
-        self.order, self.inverse = np.r_[self.order, order[kept]], np.r_[self.inverse, inverse[kept]]
+        self.order, self.inverse = (
+            np.r_[self.order, order[kept]],
+            np.r_[self.inverse, inverse[kept]],
+        )
         self.hits = np.r_[self.hits, np.zeros(len(kept), np.int64)]
 
     def polish(self, points: Floats) -> Ints:
@@ -150,7 +174,10 @@ class System:
             np.add.at(self.hits, reached[reached >= 0], 1)
 
     def stretches(self) -> Floats:
-        return np.zeros((0, 2))
+        """[0 or 1, 2, n]: the box around all zeros that are not isolated."""
+        if not len(self.spread):
+            return np.zeros((0, 2, self.problem.n))
+        return np.array([[self.spread.min(axis=0), self.spread.max(axis=0)]])
 
     def zeros(self) -> Zeros:
         return Zeros(self.x, self.error, self.order)

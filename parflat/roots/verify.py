@@ -91,7 +91,9 @@ def judge(problem: Problem, points: Floats) -> Verdict:
     return Verdict(defined & vanishes.all(axis=1), ~flat.any(axis=(1, 2)), tolerance, noise)
 
 
-def roundest(problem: Problem, points: Floats, aims: Floats, reach: Floats, slack: Floats) -> Floats:
+def roundest(
+    problem: Problem, points: Floats, aims: Floats, reach: Floats, slack: Floats
+) -> Floats:
     """The shortest decimals within `reach` of `aims` at which |f| is no worse, or within `slack`."""
     options = np.stack([*(np.round(aims, digits) + 0.0 for digits in range(16)), points], axis=1)
     allowed = np.maximum(np.abs(problem(points)), slack)
@@ -99,15 +101,6 @@ def roundest(problem: Problem, points: Floats, aims: Floats, reach: Floats, slac
     good = (good & (np.abs(problem(options)) <= allowed[:, None])).all(axis=-1)
     good[:, -1] = True
     return options[np.arange(len(points)), good.argmax(axis=1)]
-
-
-def order_of_zero(problem: Problem, points: Floats, steps: Floats) -> Floats:
-    """The power k in |f| ∝ distance^k, from one and two steps[point, n] to either side."""
-    offsets = np.array([[1, 2], [-1, -2]])[..., None] * steps[:, None, None]
-    sizes = _largest(problem(points[:, None, None] + offsets), -1)
-    powers = np.log2(sizes[..., 1] / sizes[..., 0])
-    known = np.isfinite(powers)
-    return np.where(known, powers, 0).sum(axis=1) / np.maximum(known.sum(axis=1), 1)
 
 
 class Zeros(NamedTuple):

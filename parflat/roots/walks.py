@@ -78,7 +78,7 @@ def trace(
 
 
 class ContourWalk:
-    """CMC over levels of |f|. Each level holds about half the volume of the one above."""
+    """CMC over levels of |f|. Downwards from the median, each has half the volume of the last."""
 
     def __init__(self, problem: Problem, pilot: Pilot, random: np.random.Generator) -> None:
         units = pilot.units
@@ -86,8 +86,10 @@ class ContourWalk:
         # A system's polishing does the last of the descent more cheaply than a walk can.
         depth, octaves = (12, 24) if problem.n == 1 else (2, 10)
         shares = 0.5 ** np.arange(1, max(int(np.log2(len(energies))) - 1, 2))
-        measured = np.quantile(energies, shares)
-        edges = np.unique(np.r_[measured, measured[-1] - np.log(2) * np.arange(1, depth + 1)])
+        lower = np.quantile(energies, shares)
+        # Roots also lie beside poles and within narrow peaks, where |f| is unusually high.
+        upper = np.quantile(energies, 1 - shares[2::3])
+        edges = np.unique(np.r_[upper, lower, lower[-1] - np.log(2) * np.arange(1, depth + 1)])
         starts, directions = random.choice(pilot.points, LANES), np.diag(problem.span / 2)
         states = model.states(problem, starts, directions, model.FLAT, units=units, octaves=octaves)
         self.lanes = lanes = Lanes(problem, states, edges, random)
@@ -99,7 +101,7 @@ class ContourWalk:
     def steps(self) -> int:
         return self.ticks * LANES
 
-    def sample(self, until: int, stride: int) -> Floats:
+    def sample(self, until: float, stride: int) -> Floats:
         """Walk on to so many steps. Returns x[point, n] of all lanes, every `stride` moves."""
         window, points = self.window, []
         while not points or self.steps < until:
