@@ -44,7 +44,7 @@ def greedy():
             settings = {"steps": steps, "xi": xi, "starts": [1.2], "seed": SEED}
             walks = find_roots(CUBIC, DOMAIN, method="greedy", **settings).walks
             draw_traces(above, walks, label=f"ξ = {xi}", linewidth=1)
-            below.hist(walks[0], 80, DOMAIN, density=True, histtype="step")
+            below.hist(walks[0], 80, range=DOMAIN, density=True, histtype="step")
         above.set_title(f"Fig. {number + 1}: n = {steps}, x₀ = 1.2", fontsize="medium")
         above.legend(ncols=3, fontsize="small", frameon=False, columnspacing=1, handlelength=1)
         below.set(xlabel="x", ylabel="density of samples")
@@ -73,7 +73,7 @@ def metropolis():
         left.set_title(f"Fig. {number}: β = {beta}, n = {steps}, ξ = {xi}", fontsize="medium")
         right.set_title(f"{walks} walk{'s' * (walks > 1)}", fontsize="medium")
         if method == "histogram":
-            right.legend(fontsize="small", frameon=False)
+            right.set_title("1 walk, with the regions μ ± σ", fontsize="medium")
             regions = ", ".join(f"{root.mean:.4f} ± {root.sigma:.4f}" for root in found)
             answers = ", ".join(f"{x}: {found.is_root(x)}" for x in (0.5, 1))
             print(f"Fig. {number}: regions {regions}; is it a root? {answers}")

@@ -81,6 +81,8 @@ def _row(root: "Root | None", unknowns: tuple[str, ...], exact: bool) -> dict[st
 
 
 def _print(found: "Roots", answers: list[dict[str, Any]], style: str) -> None:
+    from parflat.roots.result import written
+
     if style == "json":
         names = (
             "unknowns",
@@ -104,7 +106,7 @@ def _print(found: "Roots", answers: list[dict[str, Any]], style: str) -> None:
     for answer in answers:
         line = f"{answer['given']} is {'a root' if answer['is_root'] else 'not among the roots'}"
         if not answer["is_root"] and answer["nearest"] is not None:
-            line += f"; the nearest is {answer['nearest']}"
+            line += f"; the nearest is {written(answer['nearest'], 15)}"
         print(line + ".", file=sys.stderr if style == "csv" else sys.stdout)
 
 

@@ -17,7 +17,7 @@ CONSTANTS = {"pi": math.pi, "e": math.e, "tau": math.tau}
 GREEK = ("alpha", "beta", "delta", "theta", "lambda", "mu", "rho", "sigma", "phi", "psi", "omega")
 _OF_TWO = {op.name.lower(): op for op in Op if Op.POW <= op <= Op.ATAN2}
 _OF_ONE: dict[str, Program] = {op.name.lower(): [(op, 0)] for op in Op if op >= Op.SQRT}
-_OF_ONE |= {f"arc{name[1:]}": _OF_ONE[name] for name in _OF_ONE if name[1:] in _OF_ONE}
+_OF_ONE |= {f"arc{name[1:]}": _OF_ONE[name] for name in _OF_ONE if re.match("a(sin|cos|tan)", name)}
 _OF_ONE |= {"ln": _OF_ONE["log"], "sgn": _OF_ONE["sign"], "√": _OF_ONE["sqrt"]}
 _OF_ONE |= {
     name: [*_OF_ONE[inverse], (Op.NUMBER, -1), (Op.POW, 0)]
@@ -174,6 +174,8 @@ class _Parser:
             self.function(token)
         elif self.unknowns is None and (re.fullmatch(r"\w_?\d*", word) or word in GREEK):
             self.emit(Op.UNKNOWN, word)
+        elif word in ("inf", "infinity", "nan"):
+            raise self.fault("only finite numbers will do", token)
         else:
             similar = difflib.get_close_matches(word, (*FUNCTIONS, *CONSTANTS), 1)
             if word[:-1] in _OF_ONE:

@@ -5,7 +5,6 @@ import inspect
 import math
 import warnings
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -27,6 +26,7 @@ class Routine:
     work: Floats
     compiled: bool = True
     failures: list[BaseException] = field(default_factory=list)  # they cannot cross compiled code
+    excuses: list[Exception] = field(default_factory=list)  # the last reason for having no value
 
     def __post_init__(self) -> None:
         self.addresses = (
@@ -70,20 +70,21 @@ def _interpreted(function: Callable[..., Any], n: int, scalar: bool) -> Routine:
     work = np.r_[n, np.zeros(2 * n)]
     point, values = work[1 : n + 1], work[n + 1 :]
     failures: list[BaseException] = []
+    excuses: list[Exception] = []
 
     def evaluate(_workspace: int) -> None:
         values[0] = math.nan
         if failures:
             return
         try:
-            # These two are how Python says that a function has no value at a point.
-            with suppress(ArithmeticError, ValueError):
-                result = function(point.item() if scalar else point.copy())
-                values[:] = result if scalar and isinstance(result, float) else _real(result, n)
+            result = function(point.item() if scalar else point.copy())
+            values[:] = result if scalar and isinstance(result, float) else _real(result, n)
+        except (ArithmeticError, ValueError) as error:  # how Python says that there is no value
+            excuses[:] = [error]
         except BaseException as error:
             failures.append(error)
 
-    return Routine(native.PythonRoutine(evaluate), work, False, failures)
+    return Routine(native.PythonRoutine(evaluate), work, False, failures, excuses)
 
 
 def _check_arguments(function: Callable[..., Any], scalar: bool) -> None:
@@ -100,7 +101,7 @@ def from_callable(function: Callable[..., Any], box: Floats, scalar: bool) -> Ro
     n = box.shape[1]
     _check_arguments(function, scalar)
     plain = _interpreted(function, n, scalar)
-    probes = np.random.default_rng(0).uniform(*box, (PROBES, n))
+    probes = np.random.default_rng(0).uniform(box[0], box[1], (PROBES, n))
     expected, _ = plain.tabulate(box, probes)
     try:
         with warnings.catch_warnings():
@@ -109,5 +110,6 @@ def from_callable(function: Callable[..., Any], box: Floats, scalar: bool) -> Ro
             fast = Routine(native.compile_routine(frozen, n, scalar).ctypes, plain.work)
     except Exception:  # numba has no single way of saying that it cannot
         return plain
+    fast.excuses = plain.excuses
     actual, _ = fast.tabulate(box, probes)
     return fast if np.allclose(actual, expected, rtol=1e-9, atol=0, equal_nan=True) else plain

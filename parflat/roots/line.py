@@ -1,25 +1,35 @@
 """The roots of one equation, from the sorted values of f at the points seen so far."""
 
+from typing import Any
+
 import numpy as np
 from scipy.optimize import elementwise
 
 from parflat.arrays import Flags, Floats, Ints
 from parflat.roots.problem import EPSILON, Problem
-from parflat.roots.verify import FAR, NEAR, NOISE_MARGIN, Zeros, judge, roundest
+from parflat.roots.verify import (
+    FAR,
+    NEAR,
+    NOISE_MARGIN,
+    WIDE,
+    Zeros,
+    judge,
+    roundest,
+    rounding_noise,
+)
 
 RUNGS = 128  # probes on each side of a root, at distances that grow geometrically
-BATCH = 2000  # candidates of each kind that are polished together
+FIRST_BATCH, BATCH = 32, 2048  # candidates of a kind that are polished together
 ROOMY = 10**6  # samples; more are thinned out
 DIP = 1e-9  # a shallower minimum of |f| is taken for rounding
-WIDE = 0.01  # of the scale: f that stays 0 for longer has no single root there
-PRECISION = {"xatol": 1e-300, "xrtol": 2 * EPSILON, "fatol": 0, "frtol": 0}
+PRECISION: Any = {"xatol": 1e-300, "xrtol": 2 * EPSILON, "fatol": 0, "frtol": 0}
 
 
 class Line:
     thorough = True  # each root's probes have searched its surroundings
 
     def __init__(self, problem: Problem, most: int) -> None:
-        self.problem, self.most = problem, most
+        self.problem, self.most, self.batch = problem, most, FIRST_BATCH
         self.x, self.f = np.zeros(0), np.zeros(0)
         self.examined = np.zeros(0)  # the polished points, sorted
         # Where f cannot be told from 0: the ends, the best point and the noise. They are disjoint.
@@ -62,7 +72,7 @@ class Line:
         index = np.flatnonzero(marked)
         pair = self.x[np.array([index, index + partner])]
         index = index[~(np.isin(pair, self.examined) | self._in_zone(pair)).all(axis=0)]
-        return index[:: len(index) // BATCH + 1]
+        return index[:: len(index) // self.batch + 1]
 
     def _crossings(self) -> tuple[Floats, Floats]:
         """Where f changes sign, and the ends of the final brackets."""
@@ -116,6 +126,12 @@ class Line:
         probes = self.problem.clip(x[:, None, None] + np.array([[-1], [1]]) * distances[:, None])
         values = self._at(probes)
         within = np.logical_and.accumulate(np.abs(values) <= tolerance[:, None, None], axis=-1)
+        # Far away, the noise may be much weaker than here, and f stand clear of it.
+        remote = within & (distances > WIDE * self.problem.scale(x[:, None]))[:, None]
+        remote &= np.abs(values) > 0
+        local = rounding_noise(self.problem, probes[remote][:, None])[:, 0]
+        within[remote] = (np.abs(values[remote]) <= 2 * NOISE_MARGIN * local) | (local == 0)
+        within = np.logical_and.accumulate(within, axis=-1)
         ends = np.where(within, probes, probes[..., :1])
         found = np.c_[ends[:, 0].min(axis=1), ends[:, 1].max(axis=1), x, noise]
         beyond = distances[:, None] > FAR * grain[:, None, None]
@@ -140,6 +156,9 @@ class Line:
         if len(self.x) > ROOMY:
             self._thin()
         self._insert(points[:, 0])
+        self.batch = (
+            FIRST_BATCH  # a noisy root gives thousands of leads, and its zone ends them all
+        )
         while self.count <= self.most:
             crossings, brackets = self._crossings()
             dips, lowest = self._dips()
@@ -152,6 +171,7 @@ class Line:
                 return
             self.examined = np.union1d(self.examined, seen)
             self._insert(seen)
+            self.batch = min(2 * self.batch, BATCH)
             polished = np.unique(self._best_float(polished[np.isfinite(polished)]))
             verdict = judge(self.problem, polished[:, None])
             if (roots := verdict.vanishes).any():

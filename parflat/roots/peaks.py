@@ -6,6 +6,7 @@ import numpy as np
 from scipy import ndimage, signal
 
 from parflat.arrays import Floats, Ints
+from parflat.roots.problem import Problem
 from parflat.roots.regions import Regions
 from parflat.roots.system import System
 from parflat.roots.verify import Zeros
@@ -25,8 +26,16 @@ def split(samples: Floats) -> tuple[Floats, Ints]:
     return (edges[tops - 1] + edges[tops]) / 2, np.searchsorted(edges[valleys], samples)
 
 
-def measure(finder: System, samples: Floats, width: float) -> tuple[Zeros, Regions]:
+def pool(problem: Problem, walks: Floats) -> Floats:
+    """The samples of walks[walk, step, 1] from when each has come down to its final level."""
+    sizes = np.abs(problem(walks)[..., 0])
+    final = np.median(sizes[:, sizes.shape[1] // 2 :], axis=1, keepdims=True)
+    return walks[np.logical_or.accumulate(sizes <= final, axis=1), 0]
+
+
+def measure(finder: System, walks: Floats, width: float) -> tuple[Zeros, Regions]:
     """The peaks from whose tops |f| falls to a root. Those that share a root pool their samples."""
+    samples = pool(finder.problem, walks)
     tops, peak = split(samples)
     starts = finder.problem.clip(tops[:, None])
     reached = finder.polish(starts)

@@ -26,7 +26,7 @@ class Regions(NamedTuple):
 
 
 def measure(
-    problem: Problem, zeros: Zeros, width: float | None, random: np.random.Generator
+    problem: Problem, zeros: Zeros, width: float | None, effort: float, random: np.random.Generator
 ) -> Regions:
     """Each walk keeps to a cell that reaches half-way to the next root.
 
@@ -61,7 +61,7 @@ def measure(
     below = np.count_nonzero(climb < widths[:, None, None], axis=-1)
     reach = np.take_along_axis(rungs, np.minimum(below, RUNGS - 1), axis=1)
     directions = 2 * reach[..., None] * axes
-    lanes = int(np.clip(256 // count, 2, 16))
+    lanes = int(max(effort * min(256 / count, 16), 2))
     box = problem.clip(np.array([x - half, x + half]))
     # From a corner of the box, no principal axis need lead inwards.
     inside = x + reach.min(axis=1, keepdims=True) * (box.mean(axis=0) - x)

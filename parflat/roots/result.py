@@ -11,6 +11,7 @@ from parflat.arrays import Floats
 from parflat.errors import InputError
 from parflat.phrases import counted
 from parflat.roots.problem import Problem, norm, numbers
+from parflat.roots.verify import WIDE
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -79,13 +80,20 @@ class Roots:
     @property
     def notes(self) -> list[str]:
         """What the list of roots does not say by itself."""
+        where = "all the way" if self.problem.n == 1 else "on a curve or patch"
         notes = [
-            f"f cannot be told from 0 {'all along' if self.problem.n == 1 else 'on a curve or patch'}"
-            f" from about {written(low, 4)} to {written(high, 4)}; those points are not listed."
+            f"f cannot be told from 0 {where} "
+            f"from about {written(low, 4)} to {written(high, 4)}; those points are not listed."
             for low, high in self.stretches[:5]
         ]
         if len(self.stretches) > 5:
             notes.append(f"The same holds on {len(self.stretches) - 5} more stretches.")
+        notes += [
+            f"Rounding hides f within {np.max(root.error):.2g} of {written(root.x, 6)}, so that "
+            "root may be several. A factored form of f would tell."
+            for root in self
+            if (root.error > WIDE * self.problem.scale(root.x)).any()
+        ][:5]
         if self.settled is False:
             notes.append(
                 f"New roots were still turning up when the search ended with "

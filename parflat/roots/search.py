@@ -20,7 +20,7 @@ from parflat.roots.walks import LANES, ContourWalk, Pilot, trace
 from parflat.sampling.streams import Purpose, generator
 
 METHODS = ("cmc", "greedy", "metropolis", "histogram")  # the last three are algorithms 1 to 3
-PILOT = 2**14  # points
+PILOT, SHORTEST = 2**14, 2**17  # points; steps of the default walk for one equation
 MAX_SAMPLES = 10**8  # of the walks that are kept step by step
 PIECE = 2**10  # samples of each lane that are examined together; the last two pieces are kept
 POLISHED = 1000  # samples of the Metropolis walks
@@ -41,16 +41,17 @@ def _near_zero(problem: Problem, random: np.random.Generator) -> Floats:
     return problem.clip(random.normal(size=sizes.shape) * sizes)
 
 
-def _pilot(problem: Problem, guesses: Floats, random: np.random.Generator) -> Pilot:
-    """A Latin hypercube. If f is defined on little of the box, ever larger ones."""
-    for size in (PILOT, 16 * PILOT):
+def _pilot(problem: Problem, first: int, guesses: Floats, random: np.random.Generator) -> Pilot:
+    """A Latin hypercube; if f has no value on it, the guesses or a larger one."""
+    for size in (first, 16 * PILOT):
         cells = random.permuted(np.tile(np.arange(size), (problem.n, 1)), axis=1).T
         fractions = (cells + random.random(cells.shape)) / size
         for points in (problem.box[0] + problem.span * fractions, guesses):
             values = problem(points)
             if (defined := ~np.isnan(values[:, 0])).any():
                 return Pilot(points[defined], values[defined])
-    raise InputError("f has no finite, real value at any point that was tried in the domain")
+    why = "".join(f"; it raised {error!r:.200}" for error in problem.routine.excuses)
+    raise InputError(f"f has no finite, real value at any point that was tried in the domain{why}")
 
 
 def _contour(
@@ -65,7 +66,7 @@ def _contour(
     n, walk = problem.n, ContourWalk(problem, pilot, random)
     finder: Line | System
     if n == 1:
-        finder, stride, least, limit = Line(problem, most), 2, 2**17, 2**22
+        finder, stride, least, limit = Line(problem, most), 2, SHORTEST, 2**22
         guesses = np.r_[guesses, pilot.points]
     else:
         finder, stride = System(problem, pilot.units, most), 16 * n
@@ -112,13 +113,14 @@ def _biased(
         problem, starts, directions, model.GREEDY if method == "greedy" else width
     )
     walks = trace(problem, states, steps + 1, 1, random)
-    pooled = walks[:, (steps + 1) // 10 :].reshape(-1, n)
+    later = walks[:, (steps + 1) // 10 :]
     finder, total = System(problem, pilot.units, most), len(starts) * steps
     if method == "histogram":
         from parflat.roots import peaks  # scipy.signal is slow to import
 
-        zeros, measured = peaks.measure(finder, pooled[:, 0], width)
+        zeros, measured = peaks.measure(finder, later, width)
         return Outcome(zeros, finder.stretches(), walks, total, None, measured)
+    pooled = later.reshape(-1, n)
     finder.add(walks[:, -1] if method == "greedy" else pooled[:: len(pooled) // POLISHED + 1])
     return Outcome(finder.zeros(), finder.stretches(), walks, total, None)
 
@@ -179,7 +181,9 @@ def find_roots(
             raise InputError("method: histogram takes one equation; choose another for a system")
         given = np.array([point(problem, x) for x in starts]).reshape(-1, problem.n)
         guesses = np.r_[given, _near_zero(problem, random)]
-        pilot = _pilot(problem, guesses, random)
+        # A short walk is asked for when f is slow, so the other stages shrink with it.
+        effort = min(length / SHORTEST, 1) if length and method == "cmc" else 1
+        pilot = _pilot(problem, max(int(effort * PILOT), 256), guesses, random)
         if method == "cmc":
             outcome = _contour(problem, pilot, guesses, length, most, random)
         else:
@@ -194,7 +198,7 @@ def find_roots(
             else:
                 origins = random.choice(pilot.points, count)
             outcome = _biased(problem, pilot, method, origins, length, width, xi, most, random)
-        measured = outcome.regions or regions.measure(problem, outcome.zeros, width, random)
+        measured = outcome.regions or regions.measure(problem, outcome.zeros, width, effort, random)
         roots = _listed(problem, outcome.zeros, measured, beta)
     path, stretches = (
         a[..., 0] if problem.n == 1 else a for a in (outcome.walks, outcome.stretches)

@@ -6,7 +6,7 @@ from scipy.spatial import KDTree
 
 from parflat.arrays import Flags, Floats, Ints
 from parflat.roots.problem import Problem, norm
-from parflat.roots.verify import FAR, Zeros, judge, roundest
+from parflat.roots.verify import FAR, WIDE, Zeros, judge, roundest
 
 BATCH = 128  # points that are polished before the known roots are brought up to date
 WALL = 1e10  # stands in for f where it has no value, so that the solver steps back
@@ -133,14 +133,14 @@ class System:
         verdict = judge(problem, points)
         x, slopes = points, jacobian(problem, points)
         extent, order = self._valley(x, slopes, verdict.tolerance)
-        isolated = verdict.isolated & (extent < RUNGS[-2])
+        isolated = verdict.isolated & (extent < 2 * WIDE)
         self.spread = np.r_[self.spread, x[verdict.vanishes & ~isolated]]
         inverse, error = _inverse(problem, slopes), 2 * extent[:, None] * problem.scale(x)
         x = roundest(problem, x, x, error, verdict.noise)
         kept: list[int] = []
         for i in np.flatnonzero(verdict.vanishes & isolated & (self._match(x) < 0)):
             if not (np.abs(x[kept] - x[i]) <= error[kept] + error[i]).all(axis=1).any():
-                kept.append(i)
+                kept.append(int(i))
         self.x, self.error = np.r_[self.x, x[kept]], np.r_[self.error, error[kept]]
         self.order, self.inverse = (
             np.r_[self.order, order[kept]],

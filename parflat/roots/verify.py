@@ -13,6 +13,7 @@ from parflat.roots.problem import EPSILON, Problem
 
 NEAR, FAR, FARTHER = 2, 256, 2**15  # grains. |f| must double each time, as any power over 1/6 does
 OUTSIDE = np.geomspace(1e-9, 0.3, 12)  # of the scale: where f should have risen
+WIDE = 0.01  # of the scale: f that stays 0 for longer has no single root there
 NOISE_REACH = 1e-6  # of the scale; steps that lie closer together than this count as rounding
 NOISE_MARGIN = 2.1  # a root's zone is wider than what passes, so it leaves no fringe of false ones
 
@@ -39,12 +40,13 @@ def _largest(values: Floats, axis: int | tuple[int, ...] = 1) -> Floats:
     return np.fmax.reduce(np.abs(values), axis=axis)
 
 
-def rounding_noise(problem: Problem, points: Floats, ways: Floats) -> Floats:
+def rounding_noise(problem: Problem, points: Floats) -> Floats:
     """[point, equation]: the size of the steps that cancellation leaves in f near each point.
 
     Short segments beside the point are halved, always keeping the more crooked half, down to
     neighbouring floats. Whatever is smooth, however fine, straightens out on the way.
     """
+    ways = _directions(problem, points)
     reach = NOISE_REACH * problem.scale(points)[:, None] * ways
     repeats = 6 // ways.shape[1]
     start = np.concatenate([points[:, None] + (1 + k) * reach for k in range(repeats)], axis=1)
@@ -74,7 +76,7 @@ def judge(problem: Problem, points: Floats) -> Verdict:
     near, far, farther = (np.abs(problem(points[:, None] + k * step)) for k in (NEAR, FAR, FARTHER))
     reach = problem.scale(points)[:, None] * ways
     outside = np.abs(problem(points[:, None, None] + reach[:, :, None] * OUTSIDE[:, None]))
-    noise = rounding_noise(problem, points, ways)
+    noise = rounding_noise(problem, points)
     # Cancellation beside a pole makes noise too, but f falls away from there.
     distant = _largest(outside[:, :, -4:], (1, 2))
     noise[noise > 100 * distant] = 0
@@ -88,13 +90,13 @@ def judge(problem: Problem, points: Floats) -> Verdict:
     tolerance = np.maximum(tolerance, NOISE_MARGIN * noise)
     flat = (risen <= np.maximum(tolerance, 1e-300)[:, None]) & ~np.isnan(outside[:, :, -2])
     defined = ~np.isnan(here).any(axis=1)
-    return Verdict(defined & vanishes.all(axis=1), ~flat.any(axis=(1, 2)), tolerance, noise)
+    return Verdict(defined & vanishes.all(axis=1), ~flat.any(axis=1).any(axis=1), tolerance, noise)
 
 
 def roundest(
     problem: Problem, points: Floats, aims: Floats, reach: Floats, slack: Floats
 ) -> Floats:
-    """The shortest decimals within `reach` of `aims` at which |f| is no worse, or within `slack`."""
+    """The shortest decimals within `reach` of `aims` with |f| no worse, or under `slack`."""
     options = np.stack([*(np.round(aims, digits) + 0.0 for digits in range(16)), points], axis=1)
     allowed = np.maximum(np.abs(problem(points)), slack)
     good = np.abs(options - aims[:, None]) <= reach[:, None]

@@ -103,7 +103,8 @@ class ContourWalk:
 
     def sample(self, until: float, stride: int) -> Floats:
         """Walk on to so many steps. Returns x[point, n] of all lanes, every `stride` moves."""
-        window, points = self.window, []
+        window = self.window
+        points: list[Floats] = []
         while not points or self.steps < until:
             window.merge([self.lanes.advance(window.ln_g, window.drive(self.ticks, stride))])
             self.ticks += stride
