@@ -21,6 +21,7 @@ from parflat.roots.verify import (
 RUNGS = 128  # probes on each side of a root, at distances that grow geometrically
 FIRST_BATCH, BATCH = 32, 2048  # candidates of a kind that are polished together
 ROOMY = 10**6  # samples; more are thinned out
+SHARPENINGS = 12
 DIP = 1e-9  # a shallower minimum of |f| is taken for rounding
 PRECISION: Any = {"xatol": 1e-300, "xrtol": 2 * EPSILON, "fatol": 0, "frtol": 0}
 
@@ -71,7 +72,8 @@ class Line:
         """Some of the marked samples, unless they and their partners have been dealt with."""
         index = np.flatnonzero(marked)
         pair = self.x[np.array([index, index + partner])]
-        index = index[~(np.isin(pair, self.examined) | self._in_zone(pair)).all(axis=0)]
+        closed = pair[1] - pair[0] <= FAR * self.problem.grain(pair[0, :, None])[:, 0]
+        index = index[~((np.isin(pair, self.examined) & closed) | self._in_zone(pair)).all(axis=0)]
         return index[:: len(index) // self.batch + 1]
 
     def _crossings(self) -> tuple[Floats, Floats]:
@@ -93,8 +95,12 @@ class Line:
         lowest = (middle < left) & (middle <= right) & (middle < (1 - DIP) * np.fmax(left, right))
         if not len(index := self._new(np.r_[False, lowest])):
             return np.zeros(0), np.zeros(0)
+
+        def signed(x: Floats, /, *args: Any, **_: Any) -> Floats:
+            return np.nan_to_num(args[0] * self._at(x), nan=1e300)  # NaN would end the search
+
         found = elementwise.find_minimum(
-            lambda x, sign: sign * self._at(x),
+            signed,
             (self.x[index - 1], self.x[index], self.x[index + 1]),
             args=(sign[index - 1],),
             tolerances=PRECISION,
@@ -113,11 +119,29 @@ class Line:
             good, bad = np.where(lost, good, middle), np.where(lost, middle, bad)
         return good, bad
 
-    def _best_float(self, x: Floats) -> Floats:
-        """The solvers stop a few floats short, which matters at a kink or beside a jump."""
+    def _best_floats(self, x: Floats) -> Floats:
+        """The solvers stop a few floats short, which matters at a kink or beside a jump.
+
+        A point beside a hole, such as 1 in (x - 1)²/(x - 1), is dropped.
+        """
         floats = x[:, None] + np.spacing(x)[:, None] * sorted(range(-8, 9), key=abs)
-        sizes = np.nan_to_num(np.abs(self._at(floats)), nan=np.inf)
-        return floats[np.arange(len(x)), sizes.argmin(axis=1)]
+        sizes = np.nan_to_num(np.abs(self._at(floats)), nan=np.inf, posinf=np.inf)
+        hole = np.isinf(sizes).any(axis=1) & np.isfinite(sizes[:, -2:]).all(axis=1)
+        return floats[np.arange(len(x)), sizes.argmin(axis=1)][~hole]
+
+    def _sharpen(self) -> None:
+        """Add samples where f changes its way of bending, which even a faint pole makes it do."""
+        for _ in range(SHARPENINGS):
+            x, f = self.x, self.f
+            share = (x[1:-1] - x[:-2]) / (x[2:] - x[:-2])
+            bend = (f[1:-1] - f[:-2] - share * (f[2:] - f[:-2])) / np.abs(f[1:-1])
+            clear = np.flatnonzero(np.abs(bend) > DIP)
+            turns = (np.diff(np.sign(bend[clear])) != 0) & (np.diff(clear) == 1)
+            index = clear[:-1][turns & ~self._in_zone(x[clear[:-1] + 1])]
+            if not 0 < len(index) <= BATCH:  # more are noise, or ordinary oscillation
+                return
+            index = index[:, None] + np.arange(3)
+            self._insert(((x[index] + x[index + 1]) / 2).ravel())
 
     def _chart(self, x: Floats, tolerance: Floats, noise: Floats) -> None:
         """Find the zone of each new root. The probes also show any close neighbours."""
@@ -156,6 +180,7 @@ class Line:
         if len(self.x) > ROOMY:
             self._thin()
         self._insert(points[:, 0])
+        self._sharpen()
         self.batch = (
             FIRST_BATCH  # a noisy root gives thousands of leads, and its zone ends them all
         )
@@ -172,7 +197,7 @@ class Line:
             self.examined = np.union1d(self.examined, seen)
             self._insert(seen)
             self.batch = min(2 * self.batch, BATCH)
-            polished = np.unique(self._best_float(polished[np.isfinite(polished)]))
+            polished = np.unique(self._best_floats(polished[np.isfinite(polished)]))
             verdict = judge(self.problem, polished[:, None])
             if (roots := verdict.vanishes).any():
                 self._chart(polished[roots], verdict.tolerance[roots, 0], verdict.noise[roots, 0])

@@ -86,6 +86,8 @@ def _interpret(workspace: int) -> None:
                 a = math.atan2(a, b)
             else:
                 a = min(a, b) if op == Op.MIN else max(a, b)
+        elif op == Op.GAMMA and a < 0 and a == np.floor(a):
+            a = math.inf  # in place of NaN, so that 1/gamma has its zeros
         else:
             # fmt: off
             a = (

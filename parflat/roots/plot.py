@@ -68,10 +68,10 @@ def _draw_system(figure: Figure, left: Axes, right: Axes, found: Roots) -> None:
         np.fmin.at(sizes, tuple(cells), norm(problem(samples)))
     counts, *edges = np.histogram2d(samples[:, 0], samples[:, 1], 50, problem.box.T[:2])
     names = "|f|" if problem.n == 2 else "least |f| sampled", "samples"
-    maps = (left, sides, sizes, "Greys_r"), (right, edges, counts.T, "Blues")
+    maps = (left, sides, sizes, "Greys_r"), (right, np.array(edges), counts.T, "Blues")
     for name, (axes, mesh, values, colours) in zip(names, maps, strict=True):
         scale = LogNorm() if (values > 0).any() else None
-        image = axes.pcolormesh(*mesh, values, norm=scale, cmap=colours, rasterized=True)
+        image = axes.pcolormesh(mesh[0], mesh[1], values, norm=scale, cmap=colours, rasterized=True)
         figure.colorbar(image, label=name)
         axes.set(xlabel=literal(found.unknowns[0]), ylabel=literal(found.unknowns[1]))
     if len(found):

@@ -59,15 +59,15 @@ def rounding_noise(problem: Problem, points: Floats) -> Floats:
     weights = 1 / np.fmax(harmless, 1e-300)
     while (wide := (np.abs(half) > 2 * grain).any(axis=-1, keepdims=True)).any():
         first, third = problem(start + half / 2), problem(start + 1.5 * half)
-        bends = np.abs([left - 2 * first + middle, middle - 2 * third + right]) * weights
+        bends = np.abs([left - first + middle - first, middle - third + right - third]) * weights
         upper = bends[1].sum(axis=-1, keepdims=True) > bends[0].sum(axis=-1, keepdims=True)
         halved = np.where(upper, [middle, third, right], [left, first, middle])
         left, middle, right = np.where(wide, halved, [left, middle, right])
         start, half = start + half * (upper & wide), np.where(wide, half / 2, half)
-    steps = np.abs(left - 2 * middle + right)
+    steps = np.abs(left - middle + right - middle)
     steps[steps <= harmless] = 0
     # The second largest: a single segment may hold a true jump.
-    return np.sort(np.nan_to_num(steps), axis=1)[:, -2]
+    return np.sort(np.nan_to_num(steps, posinf=0), axis=1)[:, -2]
 
 
 def judge(problem: Problem, points: Floats) -> Verdict:
@@ -79,18 +79,19 @@ def judge(problem: Problem, points: Floats) -> Verdict:
     noise = rounding_noise(problem, points)
     # Cancellation beside a pole makes noise too, but f falls away from there.
     distant = _largest(outside[:, :, -4:], (1, 2))
-    noise[noise > 100 * distant] = 0
+    noise[noise / 100 > distant] = 0
     residual = np.fmax(_largest(near), np.abs(here))
     risen = _largest(outside, 2)
     shrinks = (residual <= _largest(far) / 2) & (_largest(far) <= _largest(farther) / 2)
     shrinks &= residual <= _largest(risen) / 100
-    one_sided = (here == 0) & (near <= far / 2).any(axis=1)  # as x - floor(x) at an integer
-    vanishes = shrinks | one_sided | ((np.abs(here) <= noise) & (residual <= 4 * noise))
+    # An exact 0 needs only some rise on one side, as x - floor(x) has at an integer.
+    exact = (here == 0) & (near <= 0.8 * far).any(axis=1)
+    vanishes = shrinks | exact | ((np.abs(here) <= noise) & (residual <= 4 * noise))
     tolerance = np.where(shrinks, np.maximum(_largest(far) / 2, residual), 0)
     tolerance = np.maximum(tolerance, NOISE_MARGIN * noise)
     flat = (risen <= np.maximum(tolerance, 1e-300)[:, None]) & ~np.isnan(outside[:, :, -2])
     defined = ~np.isnan(here).any(axis=1)
-    return Verdict(defined & vanishes.all(axis=1), ~flat.any(axis=1).any(axis=1), tolerance, noise)
+    return Verdict(defined & vanishes.all(axis=1), flat.sum(axis=(1, 2)) == 0, tolerance, noise)
 
 
 def roundest(
