@@ -141,6 +141,7 @@ def test_a_fault_in_a_callable_reaches_the_caller():
         (lambda x: None, (0, 1), {}, "must return one number"),
         ("x", (0, 1), {"method": "newton"}, "choose from"),
         ("x", (0, 1), {"xi": 1}, "xi: belongs to"),
+        ("1", (0, 1), {"variables": ["=a"]}, "is no name"),
         ("x", (0, 1), {"beta": 0}, "above 0"),
         ("x", (0, 1), {"steps": 2.5}, "whole number"),
         ("x", (0, 1), {"seed": -1}, "seed"),
@@ -181,10 +182,10 @@ def test_values_may_start_with_a_minus(words, capsys):
 
 
 def test_the_command_answers_whether_points_are_roots(capsys):
-    words = ["b - 2a", "a^2 = 1", "--variables", "b", "a", "--domain", "-3", "3", "0", "2"]
+    words = ["beta - 2a", "a^2 = 1", "--variables", "beta", "a", "--domain", "-3", "3", "0", "2"]
     assert main(["roots", *words, "--is-root", "2", "1", "-2", "1", "--seed", "1"]) == 0
     heading, row, yes, no = capsys.readouterr().out.splitlines()
-    assert (heading.split()[:2], row.split()[:2]) == (["b", "a"], ["2", "1"])
+    assert (heading.split()[:2], row.split()[:2]) == (["beta_", "a"], ["2", "1"])
     assert yes == "2, 1 is a root."
     assert no == "-2, 1 is not among the roots; the nearest is (2, 1)."
 

@@ -66,6 +66,7 @@ def _plain(value: Any) -> Any:
 def _row(root: "Root | None", unknowns: tuple[str, ...], exact: bool) -> dict[str, Any]:
     """The cells of one root by their headings; for people, with only the digits that count."""
     row: dict[str, Any] = {}
+    unknowns = tuple(f"{name}_" if name in FIELDS[1:] else name for name in unknowns)  # as beta
     for field in FIELDS:
         if field == "multiple" or (field == "error" and len(unknowns) > 1 and not exact):
             continue

@@ -119,6 +119,9 @@ def pose(equations: Equations, domain: Any, variables: Sequence[str] | None = No
 
 
 def _checked(unknowns: list[str], n: int) -> list[str]:
+    for name in unknowns:
+        if not name.isidentifier():
+            raise InputError(f"variables: {name!r} is no name; use letters, digits and _")
     if len(unknowns) != n or len(set(unknowns)) != n:
         raise InputError(
             f"{counted(n, 'equation')} and {counted(len(unknowns), 'unknown')} "

@@ -16,7 +16,7 @@ BARRIER = 8  # in widths 1/√β: no walk climbs the exp(-32) that leads out of 
 NARROW = 0.05  # of the way to the edge of its cell: the most that a region reaches by default
 RESOLVED = 30  # times the root's error: the least
 RUNGS = 100
-SAMPLES, SETTLING = 256, 16  # of each lane
+SAMPLES, SETTLING = 128, 8  # of each lane
 
 
 class Regions(NamedTuple):
@@ -61,7 +61,7 @@ def measure(
     below = np.count_nonzero(climb < widths[:, None, None], axis=-1)
     reach = np.take_along_axis(rungs, np.minimum(below, RUNGS - 1), axis=1)
     directions = 2 * reach[..., None] * axes
-    lanes = int(max(effort * min(256 / count, 16), 2))
+    lanes = int(max(effort * min(1024 / (count * n * n), 32), 2))
     box = problem.clip(np.array([x - half, x + half]))
     # From a corner of the box, no principal axis need lead inwards.
     inside = x + reach.min(axis=1, keepdims=True) * (box.mean(axis=0) - x)

@@ -36,7 +36,7 @@ class Root:
         return self.multiplicity > 1
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Roots:
     """The verified roots in rising order, and how the search went."""
 

@@ -179,7 +179,8 @@ def find_roots(
         problem = pose(f, domain, variables)
         if method == "histogram" and problem.n > 1:
             raise InputError("method: histogram takes one equation; choose another for a system")
-        given = np.array([point(problem, x) for x in starts]).reshape(-1, problem.n)
+        listed = np.array(starts, object, ndmin=1)
+        given = np.array([point(problem, x) for x in listed]).reshape(-1, problem.n)
         guesses = np.r_[given, _near_zero(problem, random)]
         # A short walk is asked for when f is slow, so the other stages shrink with it.
         effort = min(length / SHORTEST, 1) if length and method == "cmc" else 1

@@ -6,6 +6,7 @@ The rivals get f as numpy code, vectorised for the grid, and drop what leaves a 
 """
 
 import argparse
+import contextlib
 import sys
 import time
 from pathlib import Path
@@ -36,8 +37,12 @@ def grid(points):
         f, x = as_numpy(case), np.linspace(*case.domain, points)
         y = f(x)
         crossings = np.flatnonzero(np.sign(y[:-1]) * np.sign(y[1:]) < 0)
-        found = [(optimize.brentq(f, x[i], x[i + 1], xtol=1e-15, disp=False), i) for i in crossings]
-        return [*x[y == 0], *(root for root, i in found if abs(f(root)) <= min(abs(y[i : i + 2])))]
+        found = list(x[y == 0])
+        for i in crossings:
+            with contextlib.suppress(ZeroDivisionError):
+                root = optimize.brentq(f, x[i], x[i + 1], xtol=1e-15, disp=False)
+                found += [root] * bool(abs(f(root)) <= min(abs(y[i : i + 2])))  # or it is a pole
+        return found
 
     return search
 
