@@ -64,6 +64,7 @@ AWKWARD = {
     "kink": Case("|x - pi|", (0, 5), [PI]),
     "steep": Case("tanh(1e9 (x - 0.3))", (0, 1), [0.3]),
     "underflow": Case("x exp(-x^2)", (-100, 100), [0]),
+    "island in underflow": Case("(x - 500) exp(-(x - 500)^2)", (-1e4, 1e4), [500]),
     "decay": Case("exp(-x) sin(x)", (0, 100), PI * np.arange(32)),
     "wide domain": Case("x^2 - 2", (-1e10, 1e10), [-(2**0.5), 2**0.5]),
     "1e-11 apart": Case("(x - 1)(x - 1.00000000001)", (0, 3), [1, 1 + 1e-11], 1, 1e-14),

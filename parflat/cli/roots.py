@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from parflat.roots import Root, Roots
 
 SETTINGS = ("method", "seed", "steps", "beta", "xi", "walks", "max_roots")
+SUMMARY = ("unknowns", "beta", "method", "seed", "steps", "evaluations", "settled", "stretches")
 FIELDS = ("x", "error", "residual", "multiplicity", "multiple", "mean", "sigma", "beta")
 
 
@@ -85,18 +86,8 @@ def _print(found: "Roots", answers: list[dict[str, Any]], style: str) -> None:
     from parflat.roots.result import written
 
     if style == "json":
-        names = (
-            "unknowns",
-            "beta",
-            "method",
-            "seed",
-            "steps",
-            "evaluations",
-            "settled",
-            "stretches",
-        )
         report = {"roots": [{name: _plain(getattr(r, name)) for name in FIELDS} for r in found]}
-        report |= {name: _plain(getattr(found, name)) for name in (*names, "notes")}
+        report |= {name: _plain(getattr(found, name)) for name in (*SUMMARY, "notes")}
         print(json.dumps(report | ({"is_root": answers} if answers else {})))
         return
     if len(found) or style == "csv":

@@ -11,6 +11,7 @@ from parflat.roots.verify import (
     FAR,
     NEAR,
     NOISE_MARGIN,
+    UNDERFLOW,
     WIDE,
     Zeros,
     judge,
@@ -161,6 +162,7 @@ class Line:
         beyond = distances[:, None] > FAR * grain[:, None, None]
         keep = beyond & ~within & (distances < self._neighbourhood(x)[:, None])[:, None]
         self._insert(probes[keep], values[keep])
+        self._trim(found)
         zones = np.r_[self.zones, found]
         zones = zones[np.argsort(zones[:, 0], kind="stable")]
         opens = np.r_[True, zones[1:, 0] > np.maximum.accumulate(zones[:-1, 1])]
@@ -168,6 +170,16 @@ class Line:
         best = np.lexsort((np.abs(self._at(zones[:, 2])), np.cumsum(opens)))[first]
         upper, noise = np.maximum.reduceat(zones[:, [1, 3]], first).T
         self.zones = np.c_[zones[first, 0], upper, zones[best, 2], noise]
+
+    def _trim(self, zones: Floats) -> None:
+        """End each run of exact zeros where samples show a feature that its probes stepped over."""
+        low, high, best, noise = zones.T
+        wide = high - low > WIDE * self.problem.scale(best[:, None])[:, 0]
+        if (plateaus := wide & (noise < UNDERFLOW)).any():
+            clear = np.r_[-np.inf, self.x[np.abs(self.f) > UNDERFLOW], np.inf]
+            after = np.searchsorted(clear, best[plateaus])
+            zones[plateaus, 0] = np.maximum(low[plateaus], clear[after - 1])
+            zones[plateaus, 1] = np.minimum(high[plateaus], clear[after])
 
     def _neighbourhood(self, x: Floats) -> Floats:
         """How far probes are worth keeping: beyond the next known roots, those have their own."""
@@ -181,9 +193,9 @@ class Line:
             self._thin()
         self._insert(points[:, 0])
         self._sharpen()
-        self.batch = (
-            FIRST_BATCH  # a noisy root gives thousands of leads, and its zone ends them all
-        )
+        self._trim(self.zones)
+        # Start small: a noisy root gives thousands of leads, and its zone ends them all.
+        self.batch = FIRST_BATCH
         while self.count <= self.most:
             crossings, brackets = self._crossings()
             dips, lowest = self._dips()
@@ -207,7 +219,7 @@ class Line:
         low, high, best, noise = self.zones.T
         open_ended = (low == self.problem.box[0]) | (high == self.problem.box[1])
         wide = high - low > WIDE * self.problem.scale(best[:, None])[:, 0]
-        return wide & (open_ended | (noise < 1e-300))
+        return wide & (open_ended | (noise < UNDERFLOW))
 
     def stretches(self) -> Floats:
         """[stretch, 2, 1]: where f is 0 all along, or has underflowed."""

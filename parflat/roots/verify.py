@@ -14,6 +14,7 @@ from parflat.roots.problem import EPSILON, Problem
 NEAR, FAR, FARTHER = 2, 256, 2**15  # grains. |f| must double each time, as any power over 1/6 does
 OUTSIDE = np.geomspace(1e-9, 0.3, 12)  # of the scale: where f should have risen
 WIDE = 0.01  # of the scale: f that stays 0 for longer has no single root there
+UNDERFLOW = 1e-300
 NOISE_REACH = 1e-6  # of the scale; steps that lie closer together than this count as rounding
 NOISE_MARGIN = 2.1  # a root's zone is wider than what passes, so it leaves no fringe of false ones
 
@@ -89,7 +90,7 @@ def judge(problem: Problem, points: Floats) -> Verdict:
     vanishes = shrinks | exact | ((np.abs(here) <= noise) & (residual <= 4 * noise))
     tolerance = np.where(shrinks, np.maximum(_largest(far) / 2, residual), 0)
     tolerance = np.maximum(tolerance, NOISE_MARGIN * noise)
-    flat = (risen <= np.maximum(tolerance, 1e-300)[:, None]) & ~np.isnan(outside[:, :, -2])
+    flat = (risen <= np.maximum(tolerance, UNDERFLOW)[:, None]) & ~np.isnan(outside[:, :, -2])
     defined = ~np.isnan(here).any(axis=1)
     return Verdict(defined & vanishes.all(axis=1), flat.sum(axis=(1, 2)) == 0, tolerance, noise)
 
