@@ -134,9 +134,10 @@ class Line:
         """Add samples where f changes its way of bending, which even a faint pole makes it do."""
         for _ in range(SHARPENINGS):
             x, f = self.x, self.f
-            share = (x[1:-1] - x[:-2]) / (x[2:] - x[:-2])
-            bend = (f[1:-1] - f[:-2] - share * (f[2:] - f[:-2])) / np.abs(f[1:-1])
-            clear = np.flatnonzero(np.abs(bend) > DIP)
+            slope = (f[2:] - f[:-2]) / (x[2:] - x[:-2])
+            bend = f[1:-1] - f[:-2] - slope * (x[1:-1] - x[:-2])
+            rounding = DIP * np.abs(f[1:-1]) + FAR * EPSILON * np.abs(slope * x[1:-1])
+            clear = np.flatnonzero(np.abs(bend) > rounding)
             turns = (np.diff(np.sign(bend[clear])) != 0) & (np.diff(clear) == 1)
             index = clear[:-1][turns & ~self._in_zone(x[clear[:-1] + 1])]
             if not 0 < len(index) <= BATCH:  # more are noise, or ordinary oscillation
