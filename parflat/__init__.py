@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from parflat.pictures.plot import plot
     from parflat.pictures.scaling import plot_scaling
     from parflat.result import Result
+    from parflat.roots import find_roots
     from parflat.runner import check, run
     from parflat.storage.results import load
     from parflat.studies import trajectories
@@ -45,6 +46,7 @@ __all__ = [
     "density",
     "distribution",
     "extrapolate",
+    "find_roots",
     "load",
     "merge",
     "microcanonical",
@@ -62,6 +64,7 @@ __all__ = [
 # Imported on first use, so that reading a file does not wait for numba.
 _HOMES = {
     "Job": "job",
+    "find_roots": "roots",
     "read_job": "jobfile",
     "Result": "result",
     "run": "runner",

@@ -298,7 +298,8 @@ class Method(Table):
             "site_order": "sweep" if is_vector else "random",
             "seed_weights": seeded,
             "effort": "even" if as_published or is_joint or self.needs_flatness else "measured",
-            "tempering": (seeded if self.seed_weights is None else is_vector and self.seed_weights) and self.site_order != "random",
+            "tempering": (seeded if self.seed_weights is None else is_vector and self.seed_weights)
+            and self.site_order != "random",
         }
         if self.name == "cmc":
             defaults |= {"frequencies": (1.0,), "batch": None if is_vector else 10}

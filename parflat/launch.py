@@ -50,7 +50,9 @@ class Launch:
         self._steps_before = self.ensemble.steps
         self._seconds_before = stored.seconds if stored else 0.0
 
-    def _start(self, sampler: Sampler, plan: Plan, landmarks: list[Landmark], scouted: int = 0) -> None:
+    def _start(
+        self, sampler: Sampler, plan: Plan, landmarks: list[Landmark], scouted: int = 0
+    ) -> None:
         self.ensemble = Ensemble(plan, sampler, self.ranks, scouted)
         self.ensemble.enter(landmarks)
         self.convergence = Convergence(FIRST_CHECK * sampler.sweep_ticks)
@@ -86,7 +88,9 @@ class Launch:
             raise InputError(f"{table}.min: no state was found in the range; widen it")
         reached = target and before.judge(findings.estimate, ensemble.ticks, target).converged
         after = before.after_check(findings, ensemble)
-        tuning = Tuning() if after.learned_at else tune(ensemble.plan, findings, not ensemble.scouted)
+        tuning = (
+            Tuning() if after.learned_at else tune(ensemble.plan, findings, not ensemble.scouted)
+        )
         return after, bool(reached), tuning
 
     def check(self) -> bool:

@@ -82,7 +82,9 @@ def resolve(job: Job, model: SpinModel | Contract, stored: Job | None) -> Job:
     if not is_vector and job.method.site_order == "sweep":
         raise InputError("method.site_order: this job's moves are drawn at random; remove the key")
     seed = secrets.randbits(48) if job.seed is None else job.seed
-    job = job.model_copy(update={"seed": seed, "method": job.method.with_defaults(is_vector, job.order.joint)})
+    job = job.model_copy(
+        update={"seed": seed, "method": job.method.with_defaults(is_vector, job.order.joint)}
+    )
     if stored is not None:
         now, before = job.physics(), stored.physics()
         if changed := [key for key in now if now[key] != before[key]][:3]:

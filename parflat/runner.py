@@ -128,7 +128,9 @@ def _is_finished(job: Job, stored: Result) -> bool:
     return stored.converged and stored.steps >= (now.steps or 0)
 
 
-def _sample(launch: Launch, pacer: Pacer, progress: Callable[[Progress], None] | None) -> Result | None:
+def _sample(
+    launch: Launch, pacer: Pacer, progress: Callable[[Progress], None] | None
+) -> Result | None:
     limit = launch.job.stop.steps or float("inf")
     while launch.ensemble.steps < limit:
         work = launch.ensemble.advance()

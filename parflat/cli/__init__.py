@@ -14,7 +14,7 @@ from parflat.launcher import is_first_process
 COMMANDS = (
     *("init", "check", "run", "status", "slurm"),
     *("analyze", "transitions", "scaling", "export", "plot", "report"),
-    *("exact", "tmes"),
+    *("exact", "tmes", "roots"),
 )
 
 

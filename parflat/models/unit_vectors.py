@@ -9,9 +9,10 @@ from parflat.models.graph import Graph
 
 Move = tuple[int, float, float, float]  # a site and its new spin
 import os
+
 KICKS = 1 / 16  # of Heisenberg moves. The others alone would keep a planar state planar.
 # The largest step in energy is STEP × the local field + SLACK × its shortfall, which grows with T.
-STEP, SLACK = float(os.environ.get("STEP", .15)), float(os.environ.get("SLACK", 1.5))
+STEP, SLACK = float(os.environ.get("STEP", 0.15)), float(os.environ.get("SLACK", 1.5))
 
 
 def unit_vectors(graph: Graph, components: int, coupling: float, field: float) -> Contract:

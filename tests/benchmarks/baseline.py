@@ -73,7 +73,9 @@ def ising(near, signs=None):
         seed, bits = _next(seed)
         site, change = _pick(bits, len(spins)), degree // 2
         for k in range(degree):
-            change -= np.int64(spins[site] ^ spins[near[site, k]] ^ (signs[site, k] if signed else 0))
+            change -= np.int64(
+                spins[site] ^ spins[near[site, k]] ^ (signs[site, k] if signed else 0)
+            )
         return seed, site, change, bits
 
     @inline

@@ -34,13 +34,20 @@ class Case(NamedTuple):
 
 
 def square(side, seeds):
-    return Case({"name": "ising", "shape": [side, side]}, 0.01 * max(side / 40, 1), 1e9 * (side / 32) ** 2.5, seeds)
+    return Case(
+        {"name": "ising", "shape": [side, side]},
+        0.01 * max(side / 40, 1),
+        1e9 * (side / 32) ** 2.5,
+        seeds,
+    )
 
 
 def glass_file(side=16):
     """A ±J torus, written into the current folder."""
     random, grid = np.random.default_rng(side), np.arange(side * side).reshape(side, side)
-    ends = [pair for axis in (0, 1) for pair in zip(grid.flat, np.roll(grid, 1, axis).flat, strict=True)]
+    ends = [
+        pair for axis in (0, 1) for pair in zip(grid.flat, np.roll(grid, 1, axis).flat, strict=True)
+    ]
     Path("glass.edges").write_text("".join(f"{i} {j} {random.choice([-1, 1])}\n" for i, j in ends))
 
 
@@ -56,7 +63,9 @@ CASES = {
     "potts-32": Case({"name": "potts", "q": 10, "shape": [32, 32]}, 0.04, 6e9, 6),
     "glass-16": Case({"name": "ising", "couplings": "glass.edges"}, 0.01, 3e8, 16),
     "heisenberg": Case({"name": "heisenberg", "shape": [5, 5, 5]}, 0.03, 1e8, 16, {"width": 1}),
-    "alloy": Case(ALLOY | {"interactions": PAIRS}, 0.03, 1e8, 16, {"width": 0.04, "lowest_temperature": 0.04}),
+    "alloy": Case(
+        ALLOY | {"interactions": PAIRS}, 0.03, 1e8, 16, {"width": 0.04, "lowest_temperature": 0.04}
+    ),
     "lattice-gas": Case(GAS, 0.02, 1e8, 16),
 }
 
@@ -69,7 +78,9 @@ def textbook_for(case, result):
     bottom = dos.bin_high[0] - width
     state, spare = result.best.state, 0
     if spec.name == "heisenberg":
-        walk = baseline.heisenberg(Lattice(spec.shape, (True,) * 3, "cubic").graph().neighbours, width)
+        walk = baseline.heisenberg(
+            Lattice(spec.shape, (True,) * 3, "cubic").graph().neighbours, width
+        )
         state = state.reshape(-1, 3)
     elif spec.name == "alloy":
         shells = [Lattice(spec.shape, (True,) * 3, "bcc").graph(n).neighbours for n in (1, 2)]
@@ -81,7 +92,11 @@ def textbook_for(case, result):
     else:
         graph, spare = model.graph, 50
         signs = (graph.neighbour_weights < 0).astype(np.uint8) if spec.couplings else None
-        walk = baseline.potts(graph.neighbours, spec.q) if spec.q else baseline.ising(graph.neighbours, signs)
+        walk = (
+            baseline.potts(graph.neighbours, spec.q)
+            if spec.q
+            else baseline.ising(graph.neighbours, signs)
+        )
         state = (state if spec.q else state < 0).astype(np.uint8).ravel()
     # The lowest state is a start that needs no burn-in. Exact levels get room for unknown ones.
     levels, place = spare + dos.level - dos.level[0], spare + (result.best.energy - bottom) / width
@@ -89,7 +104,9 @@ def textbook_for(case, result):
 
     def sample(seed, steps=case.steps):
         seed = np.random.default_rng(seed).integers(2**64, dtype=np.uint64)
-        ln_g, is_settled = walk(state.copy(), int(place) if spare else place, occupied, int(steps), seed)
+        ln_g, is_settled = walk(
+            state.copy(), int(place) if spare else place, occupied, int(steps), seed
+        )
         assert is_settled or steps == 0, "the baseline needs more steps"
         return ln_g[levels]
 

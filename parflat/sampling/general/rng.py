@@ -71,7 +71,10 @@ def _local_words(typing_context: Any) -> Any:
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         data = cgutils.alloca_once(builder, context.get_data_type(kind.dtype), size=4)
-        array, size = context.make_array(kind)(context, builder), partial(context.get_constant, types.intp)
+        array, size = (
+            context.make_array(kind)(context, builder),
+            partial(context.get_constant, types.intp),
+        )
         populate_array(array, data, [size(4)], [size(8)], size(8), None)
         return array._getvalue()
 

@@ -129,7 +129,9 @@ def _draw_states(stream: NDArray[np.uint64], states: int, count: int, draws: Byt
     for first in range(0, count, 4):
         bits = sfc64(stream)
         for part in range(4):
-            draws[first + part] = (((bits >> uint64(16 * part)) & uint64(65535)) * uint64(states)) >> uint64(16)
+            draws[first + part] = (
+                ((bits >> uint64(16 * part)) & uint64(65535)) * uint64(states)
+            ) >> uint64(16)
 
 
 def _walk(
@@ -188,7 +190,9 @@ def _walk(
                     route = routes[coin + part % 2]
                     if STATES > 2:
                         _draw_states(shared, STATES, len(route), draws)
-                    TEMPERED_SWEEP(spins, neighbours, len(route), route, draws, tried, streams, limits)
+                    TEMPERED_SWEEP(
+                        spins, neighbours, len(route), route, draws, tried, streams, limits
+                    )
                 judge(guide, ln_g, levels, tried, betas, shared, stands)
                 SETTLE(spins, before, sites, stands)
             RECORD(lanes, tallies, neighbours, moves, tick)
@@ -202,7 +206,9 @@ def _walk(
                 last_end[lane] = side
         step, samples = gain(drive, first * len(levels)), (last - first) * len(levels)
         for level in range(len(ln_g)):
-            ln_g[level] += step * (drive.scale[level] * visits[level] - samples * drive.share[level])
+            ln_g[level] += step * (
+                drive.scale[level] * visits[level] - samples * drive.share[level]
+            )
             histogram[level] += visits[level]
             visits[level] = 0
     return passages

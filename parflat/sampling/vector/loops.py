@@ -108,12 +108,17 @@ def tempered_sweep(rule: Rule, lanes: int) -> Callable[..., None]:
                 row = limits.after(byte * (reach + 1), lanes)
                 limit = row.load(lanes)
                 for jump in range(1, reach + 1):
-                    limit = uphill.exceeds(jump - 1).choose(row.after(jump, lanes).load(lanes), limit)
+                    limit = uphill.exceeds(jump - 1).choose(
+                        row.after(jump, lanes).load(lanes), limit
+                    )
                 found.append((limit.exceeds(random), limit.equals(random)))
             (below, tie), (then_below, then_tie) = found
             return below | (tie & then_below), tie & then_tie
 
-        with cgutils.for_range_slice(builder, sites.type(0), sites, sites.type(stride)) as (first, _):
+        with cgutils.for_range_slice(builder, sites.type(0), sites, sites.type(stride)) as (
+            first,
+            _,
+        ):
             last = builder.add(first, sites.type(stride))
             last = builder.select(builder.icmp_signed("<", last, sites), last, sites)
             change = Variable(sign.like(0))

@@ -8,7 +8,14 @@ from parflat.grid import Axis, Grid, default_margin, intersect
 from parflat.job import Job
 from parflat.models.spins import Ladder, SpinModel
 from parflat.sampling.tallies import frozen
-from parflat.sampling.vector.kernels import MAGNETIC, POTTS, Sites, Tempering, can_temper, compile_kernels
+from parflat.sampling.vector.kernels import (
+    MAGNETIC,
+    POTTS,
+    Sites,
+    Tempering,
+    can_temper,
+    compile_kernels,
+)
 from parflat.sampling.vector.loops import NEGATIVE
 from parflat.sampling.vector.walker import Engine, VectorWalker, aligned_spins
 from parflat.sampling.vector.tempering import NO_GUIDE
@@ -25,7 +32,9 @@ class VectorSampler:
     def __init__(self, model: SpinModel, ladder: Ladder, job: Job) -> None:
         graph, rule = model.graph, ladder.rule
         self.lanes, self._spec = job.method.lanes or 1, job.energy
-        tempered = job.method.tempering and can_temper(rule, self.lanes) and model.sites >= LEAST_SITES
+        tempered = (
+            job.method.tempering and can_temper(rule, self.lanes) and model.sites >= LEAST_SITES
+        )
         # Counting the open moves costs more, the more states there are, and they change slower.
         halves = (3 if model.states == 2 else 7) if tempered else 2
         self.tick_moves = self.lanes * model.sites * halves // 2
@@ -40,7 +49,14 @@ class VectorSampler:
             neighbours = (neighbours | (graph.neighbour_weights < 0) << NEGATIVE).astype(np.uint32)
         # One sublattice after the other, so that no move waits for the spin stored by the last.
         order = np.argsort(graph.staggered, kind="stable").astype(np.uint32)
-        sites = Sites(neighbours, order, job.method.site_order == "random", True, int(np.count_nonzero(graph.staggered == 0)), halves)
+        sites = Sites(
+            neighbours,
+            order,
+            job.method.site_order == "random",
+            True,
+            int(np.count_nonzero(graph.staggered == 0)),
+            halves,
+        )
         kernels = compile_kernels(rule, model.labels, model.is_potts, self.lanes)
         limits = aligned_spins(5 * (rule.jumps[-1] + 1), self.lanes).reshape(5, -1, self.lanes)
         room = Tempering(NO_GUIDE, aligned_spins(model.sites * (halves > 2), self.lanes), limits)

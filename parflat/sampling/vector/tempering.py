@@ -94,7 +94,9 @@ def fill_limits(betas: Floats, work: Floats, limits: Bytes) -> None:
     for jump in range(reach + 1):
         for byte in range(4):
             for lane in range(lanes):  # offset, as only signed bytes compare in one step on AVX2
-                limits[byte, jump, lane] = (np.uint32(work[1, lane]) >> np.uint32(24 - 8 * byte)) ^ 128
+                limits[byte, jump, lane] = (
+                    np.uint32(work[1, lane]) >> np.uint32(24 - 8 * byte)
+                ) ^ 128
         for lane in range(lanes):
             work[1, lane] *= work[0, lane]
 
