@@ -42,7 +42,9 @@ class Convergence:
 
     next_check: int  # in ticks
     learned_at: int = 0  # the tick at which learning ended
-    outline: Floats = field(default_factory=lambda: np.zeros((0, 0)))  # at the last check
+    outline: Floats = field(default_factory=lambda: np.zeros((0, 0)))
+    outlined_at: int = 0  # its tick; it is renewed each time the run has doubled
+    is_steady: bool = False  # it showed no drift from the one before
 
     def judge(self, estimate: Estimate, ticks: int, target: float | None) -> Estimate:
         """The estimate, with any further reason not to trust it."""
@@ -68,6 +70,11 @@ class Convergence:
         grid = ensemble.plan.grid
         now = outline(findings.estimate, grid.levels(grid.outer.reported))
         ready = findings.windows.crossed.all() and ensemble.rounds >= LEAST_ROUNDS
-        if ready and len(self.outline) and drift(self.outline, now) < DRIFT_LIMIT:
+        is_steady = bool(len(self.outline)) and drift(self.outline, now) < DRIFT_LIMIT
+        has_doubled = ticks >= 2 * self.outlined_at
+        if ready and is_steady and (has_doubled or self.is_steady):
             return Convergence(2 * ticks, learned_at=ticks)
-        return Convergence(2 * ticks, outline=now)
+        state = Convergence(0, 0, now, ticks, is_steady) if has_doubled else self
+        # If only passages are missing, look in between as well.
+        sooner = ticks + ticks // 4 if state.is_steady else 2 * ticks
+        return replace(state, next_check=min(sooner, 2 * state.outlined_at))

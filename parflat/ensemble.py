@@ -8,11 +8,11 @@ from typing import Any, TypeVar, cast
 
 from numpy.typing import NDArray
 
-from parflat.parallel import exchange
 from parflat.effort import Effort
-from parflat.parallel.tree import Branch, joined, total
+from parflat.parallel import exchange
 from parflat.parallel.layout import Layout, cover
 from parflat.parallel.ranks import Ranks
+from parflat.parallel.tree import Branch, joined, total
 from parflat.plan import Plan, build_method
 from parflat.sampling.streams import Purpose, generator
 from parflat.sampling.walker import Landmark, Sampler, Stretch, Walker
@@ -89,7 +89,7 @@ class Ensemble:
     def reduced(
         self, window: int, part: Callable[[Walker], T], combine: Callable[[T, T], T]
     ) -> T | None:
-        """`part` of all the walkers of a window, on the first of its hosts. Collective over them."""
+        """`part` of all of a window's walkers, on the first of its hosts. Collective over them."""
         members = self.layout.members(window)
         mine = (Branch(n - members[0], 1, part(w)) for n in members if (w := self.walkers.get(n)))
         branches = self._teams[window].reduce(
@@ -123,6 +123,11 @@ class Ensemble:
     def _seed(self, window: int) -> None:
         if self.windows[window].wants_counts:
             self.windows[window].seed(self._shared(window, Walker.counts, add))
+
+    def correct_weights(self) -> None:
+        for index, window in self.windows.items():
+            if window.corrected:
+                window.correct(self._shared(index, Walker.counts, add))
 
     def work(self, ticks: int) -> int:
         """The effort of one walker's `ticks`, in moves of the vector kernel."""

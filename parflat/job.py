@@ -291,15 +291,16 @@ class Method(Table):
 
     def with_defaults(self, is_vector: bool, is_joint: bool = False) -> Self:
         """The same method, with the defaults that depend on the kernel and on other keys."""
-        seeded = is_vector and self.schedule != "stages"
-        as_published = self.lanes == 1 or self.frequencies or self.kappa or self.batch
+        as_published = self.needs_flatness or self.lanes == 1
+        as_published |= bool(self.frequencies or self.kappa or self.batch)
+        seeded = self.schedule != "stages" if is_vector else not as_published
+        seeded = seeded if self.seed_weights is None else self.seed_weights
         defaults: dict[str, Any] = {
             "lanes": 64 if is_vector else 8,
             "site_order": "sweep" if is_vector else "random",
             "seed_weights": seeded,
-            "effort": "even" if as_published or is_joint or self.needs_flatness else "measured",
-            "tempering": (seeded if self.seed_weights is None else is_vector and self.seed_weights)
-            and self.site_order != "random",
+            "effort": "even" if as_published or is_joint else "measured",
+            "tempering": is_vector and seeded and self.site_order != "random",
         }
         if self.name == "cmc":
             defaults |= {"frequencies": (1.0,), "batch": None if is_vector else 10}
@@ -358,10 +359,6 @@ class Job(Table):
             )
         if self.order.joint and self.method.effort == "measured":
             raise ValueError("method.effort: a joint walk is always even; remove the key")
-        if self.order.joint and self.method.seed_weights:
-            raise ValueError(
-                "method.seed_weights: a joint walk learns by its method; remove the key"
-            )
         return self
 
     def physics(self) -> dict[str, Any]:

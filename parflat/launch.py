@@ -1,6 +1,6 @@
 """One launch of a run: its ensemble, started or resumed, and the record kept of it."""
 
-from dataclasses import astuple
+from dataclasses import astuple, fields
 from pathlib import Path
 from typing import NamedTuple, cast
 
@@ -9,6 +9,7 @@ import numpy as np
 from parflat.convergence import FIRST_CHECK, Convergence
 from parflat.ensemble import Ensemble
 from parflat.errors import InputError
+from parflat.grid import job_table
 from parflat.job import Job
 from parflat.parallel.ranks import Ranks
 from parflat.plan import Plan, make_plan, pilot
@@ -17,7 +18,6 @@ from parflat.sampling.walker import Landmark, Sampler
 from parflat.storage import checkpoint
 from parflat.survey import survey
 from parflat.tuning import Tuning, tune
-from parflat.grid import job_table
 
 
 def output_path(job: Job) -> Path | None:
@@ -62,7 +62,9 @@ class Launch:
         plan = Plan(job, grid, [range(*span) for span in mark.spans])
         self.ensemble = ensemble = Ensemble(plan, sampler, self.ranks, mark.scouted)
         ensemble.rounds, ensemble.ticks = mark.rounds, mark.ticks
-        self.convergence = Convergence(mark.next_check, mark.learned_at, mark.outline)
+        self.convergence = Convergence(
+            **{f.name: getattr(mark, f.name) for f in fields(Convergence)}
+        )
         walkers = list(ensemble.walkers)
         self.ranks.on_all(lambda: checkpoint.restore(path, walkers, ensemble.states()))
         for window in ensemble.windows.values():
@@ -88,10 +90,9 @@ class Launch:
             raise InputError(f"{table}.min: no state was found in the range; widen it")
         reached = target and before.judge(findings.estimate, ensemble.ticks, target).converged
         after = before.after_check(findings, ensemble)
-        tuning = (
-            Tuning() if after.learned_at else tune(ensemble.plan, findings, not ensemble.scouted)
-        )
-        return after, bool(reached), tuning
+        if after.outlined_at != ensemble.ticks:  # so that the next test of drift sees its effect
+            return after, bool(reached), Tuning()
+        return after, False, tune(ensemble.plan, findings, not ensemble.scouted)
 
     def check(self) -> bool:
         """Look at the estimate if that is due, and say whether it has reached the target error."""
@@ -101,6 +102,8 @@ class Launch:
         findings = survey(ensemble, observables=False)
         judged = self.ranks.on_root(lambda: self._judge(cast(Findings, findings)))
         self.convergence, reached, (effort, plan) = judged
+        if was_learning:
+            ensemble.correct_weights()
         if was_learning and self.convergence.learned_at:
             for window in ensemble.windows.values():
                 window.end_learning(ensemble.ticks)

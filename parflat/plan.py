@@ -126,10 +126,10 @@ def _check_size(plan: Plan, sampler: Sampler, ranks: int) -> None:
     layout = Layout(len(spans), job.parallel.walkers_per_window or 1, ranks)
     level = GROUPS * 8 * (len(plan.grid.jumps) + 1 + len(sampler.observables))
     walker = sampler.state_bytes * sampler.lanes + level * max(map(len, spans))
-    # Rank 0 needs most: room to solve for ln g, and its walkers with their copy for a checkpoint.
-    solving = level * (3 * (spans[-1].stop - spans[0].start) + sum(map(len, spans)))
+    # Rank 0 needs most: room to solve for ln g, and its walkers with a copy to exchange or save.
+    solving = level * 3 * (spans[-1].stop - spans[0].start)
     check_memory("model.shape" if job.model.shape else "energy.width", solving + 2 * walker)
-    check_memory("parallel.walkers_per_window", solving + 2 * layout.most_hosted * walker)
+    check_memory("parallel.walkers_per_window", solving + 1.5 * layout.most_hosted * walker)
     if job.method.batch and not sampler.per_move:
         if job.method.batch % sampler.lanes:
             raise InputError(

@@ -148,7 +148,8 @@ def _sample(
             kept = f"saved to {launch.job.output}; run the same command to resume"
             raise Interrupted(
                 f"stopped by {stop_reason(order)} after {launch.ensemble.steps:.3g} steps, with no "
-                f"result yet; {kept if launch.path else 'the job has no output, so nothing was saved'}"
+                "result yet; "
+                f"{kept if launch.path else 'the job has no output, so nothing was saved'}"
             )
     result = launch.report("complete", pacer.seconds)
     launch.save(result)

@@ -1,6 +1,5 @@
 """Gathering what all walkers have seen into one estimate of ln g, and judging it."""
 
-from operator import add
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,8 +21,6 @@ LEAST_GROUPS = GROUPS // 2  # that must have sampled a level before its error ba
 
 class _WindowReport(NamedTuple):
     window: int
-    transitions: Floats
-    moments: Floats
     occupied: Flags
     levels: Ints  # the visited ones, on the grid
     ln_g: Floats  # of those levels, with the desired frequencies taken out
@@ -45,11 +42,18 @@ class _Seen(NamedTuple):
 
     def plus(self, other: "_Seen") -> "_Seen":
         best = min(self.best, other.best, key=lambda best: best[0])
-        return _Seen(*map(add, self[:3], other[:3]), best)
+        return _Seen(
+            self.transitions + other.transitions,
+            self.moments + other.moments,
+            self.swaps + other.swaps,
+            best,
+        )
 
 
-def _report(ensemble: Ensemble, index: int, columns: int | None) -> _WindowReport | None:
-    """Collective over the window's hosts. The first of them returns the report."""
+def _report(
+    ensemble: Ensemble, index: int, columns: int | None
+) -> tuple[_WindowReport, Floats, Floats] | None:
+    """Collective over the window's hosts. The first of them returns the report and the tallies."""
 
     def part(walker: Walker) -> _Seen:
         transitions, moments, *_ = walker.tallies
@@ -59,10 +63,8 @@ def _report(ensemble: Ensemble, index: int, columns: int | None) -> _WindowRepor
         return None
     window, start = ensemble.windows[index], ensemble.spans[index].start
     visited, expected = np.flatnonzero(window.visits), window.expected
-    return _WindowReport(
+    report = _WindowReport(
         window=index,
-        transitions=seen.transitions,
-        moments=seen.moments,
         occupied=window.occupied,
         levels=start + visited,
         ln_g=window.ln_g[visited] + np.log(expected[visited]),  # Liang's eq. 8
@@ -75,25 +77,27 @@ def _report(ensemble: Ensemble, index: int, columns: int | None) -> _WindowRepor
         swaps=seen.swaps,
         best=seen.best,
     )
+    return report, seen.transitions, seen.moments
 
 
 def survey(ensemble: Ensemble, observables: bool) -> Findings | None:
     """Collective. The findings on rank 0, and None elsewhere. A check needs no observables."""
     columns = None if observables else 0
-    mine = [report for index in ensemble.windows if (report := _report(ensemble, index, columns))]
-    reports = [report for part in ensemble.ranks.gather(mine) for report in part]
-    return _findings(ensemble, sorted(reports, key=lambda r: r.window)) if reports else None
-
-
-def _pooled(spans: list[range], parts: list[NDArray[Any]]) -> NDArray[Any]:
-    """The sum over windows of arrays [group, level, ...], from the first window's first level."""
-    first, example = spans[0].start, parts[0]
-    if len(parts) == 1:
-        return example
-    total = np.zeros((len(example), spans[-1].stop - first, *example.shape[2:]), example.dtype)
-    for span, part in zip(spans, parts, strict=True):
-        total[:, span.start - first : span.stop - first] += part
-    return total
+    mine = [found for index in ensemble.windows if (found := _report(ensemble, index, columns))]
+    layout, spans = ensemble.layout, ensemble.spans
+    sources = [layout.host(layout.members(index)[0]) for index in range(layout.windows)]
+    first, size = spans[0].start, spans[-1].stop - spans[0].start
+    reports: list[_WindowReport] = []
+    for report, *parts in ensemble.ranks.stream(sorted(mine, key=lambda m: m[0].window), sources):
+        if not reports:
+            totals = [np.zeros((len(part), size, part.shape[2])) for part in parts]
+            occupied = np.zeros(size, bool)
+        place = slice(spans[report.window].start - first, spans[report.window].stop - first)
+        for total, part in zip(totals, parts, strict=True):
+            total[:, place] += part
+        occupied[place] |= report.occupied
+        reports.append(report)
+    return _findings(ensemble, reports, occupied, totals[0], totals[1]) if reports else None
 
 
 def _anchor(ensemble: Ensemble, occupied: Ints, shown: Ints) -> tuple[str, float]:
@@ -114,10 +118,15 @@ def _values(axis: Axis, bins: Ints, observables: dict[str, Observable]) -> Float
     return np.where(np.abs(means - centres) > 1e-6 * np.diff(axis.centres).min(), means, centres)
 
 
-def _findings(ensemble: Ensemble, reports: list[_WindowReport]) -> Findings:
+def _findings(
+    ensemble: Ensemble,
+    reports: list[_WindowReport],
+    occupied: Flags,
+    groups: Floats,
+    moments: Floats,
+) -> Findings:
+    """The arrays are sums over the windows, from the first window's first level."""
     sampler, grid, spans = ensemble.sampler, ensemble.plan.grid, ensemble.spans
-    groups = _pooled(spans, [report.transitions for report in reports])
-    (occupied,) = _pooled(spans, [report.occupied[None] for report in reports])
     counts, first, middle = groups.sum(axis=0), spans[0].start, len(grid.jumps) // 2
     ln_g, replicas, pieces = solve_ln_g(groups, grid.jumps)
     wanted = grid.is_wanted(first + np.arange(len(counts)))
@@ -138,9 +147,8 @@ def _findings(ensemble: Ensemble, reports: list[_WindowReport]) -> Findings:
     witnesses = np.count_nonzero(groups[:, :, middle] >= 0.5, axis=0)
     problems = _problems(windows, witnesses[wanted & occupied], breaks)
 
-    moments = _pooled(spans, [report.moments for report in reports])[:, shown]
     observables = {
-        name: Observable(*level_means(moments[:, :, 0], moments[:, :, column]))
+        name: Observable(*level_means(moments[:, shown, 0], moments[:, shown, column]))
         for column, name in zip(range(1, moments.shape[2]), sampler.observables, strict=False)
     }
     values = {a.name: _values(a, b, observables) for a, b in zip(grid.axes, bins, strict=True)}

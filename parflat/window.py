@@ -1,7 +1,7 @@
 """The weights that the walkers of one window share, and how each round moves them on.
 
-While the run learns, `seed_weights` takes them from the transition counts. From then on the method
-alone drives ln g.
+While the run learns, `seed_weights` takes them from the transition counts: after each round on the
+vector kernel, and at each check on the general one. From then on the method alone drives ln g.
 """
 
 from operator import add
@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from parflat.analysis.balance import guess_from_neighbours, guess_ln_g
+from parflat.analysis.balance import guess_from_neighbours, guess_ln_g, solve_ln_g
 from parflat.arrays import Flags, Floats, Ints
 from parflat.grid import Grid
 from parflat.methods.base import Gain, Method, best_kappa
@@ -18,7 +18,7 @@ from parflat.sampling.tallies import Drive
 from parflat.sampling.walker import Sampler
 
 LEAST_PASSAGES = 16  # learning needs one passage per lane, and at least this many
-SETTLED_SWEEPS = 32  # a level sampled less often than this has no weight of its own yet
+SETTLED_SWEEPS = 32  # a level found late has no weight of its own until it has had so many
 DRIFT = 0.05  # the mean change in ln g over a batch whose length is free
 
 _PROGRESS = np.dtype(
@@ -51,24 +51,27 @@ class Window:
     def __init__(
         self, sampler: Sampler, method: Method, seeded: bool, walkers: int, grid: Grid, span: range
     ) -> None:
-        self.sampler, self.method, self.seeded = sampler, method, seeded
+        self.sampler, self.method = sampler, method
+        # One proposal per move says too little to explore by, so there the method leads the way.
+        self.seeded, self.corrected = seeded and not sampler.per_move, seeded and sampler.per_move
         self.walkers, self.grid, self.position = walkers, grid, grid.position(span)
         size = len(span)
         self.ln_g = np.zeros(size)
         self.effort = np.ones(size)  # a factor on the frequencies that the method asks for
         self.occupied = np.zeros(size, bool)  # visited, or one move from a visited state
+        self.learned = np.zeros(size, bool)  # visited before learning ended
         self.visits = np.zeros(size, np.int64)  # since the start
         self.histogram = np.zeros(size, np.int64)  # since learning ended
         self.stage_visits = np.zeros(size, np.int64)
         self._progress = np.zeros(1, _PROGRESS)
         self.progress = self._progress[0]
         self.progress["learning"] = True
-        self.progress["stage_gain"] = 0.0 if seeded else method.first_gain
+        self.progress["stage_gain"] = 0.0 if self.seeded else method.first_gain
         self.refresh()
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         """The whole state, as views that a checkpoint reads or fills. Filling needs `refresh`."""
-        names = ("ln_g", "effort", "occupied", "visits", "histogram", "stage_visits")
+        names = ("ln_g", "effort", "occupied", "learned", "visits", "histogram", "stage_visits")
         return {name: getattr(self, name) for name in names} | {"progress": self._progress}
 
     def refresh(self) -> None:
@@ -124,7 +127,7 @@ class Window:
     def _settled(self) -> Flags:
         if self.learning and self.seeded:
             return np.zeros(len(self.ln_g), bool)
-        return self.visits >= SETTLED_SWEEPS * self.sampler.sweep_ticks
+        return self.learned | (self.visits >= SETTLED_SWEEPS * self.sampler.sweep_ticks)
 
     @property
     def wants_counts(self) -> bool:
@@ -135,7 +138,7 @@ class Window:
 
     def seed(self, counts: Floats) -> None:
         """Weigh the unsettled levels by the counts, so that a late find traps no lane."""
-        if self.grid.row > 1 or (self.sampler.per_move and not self.learning):
+        if self.sampler.per_move:
             # Such levels have no smooth slope to follow.
             self.ln_g[:] = guess_from_neighbours(
                 counts, self.grid.jumps, self.ln_g, self._settled()
@@ -147,6 +150,17 @@ class Window:
         if len(settled):
             guess += np.interp(levels, settled, (self.ln_g - guess)[settled])
         self.ln_g[:] = guess
+
+    def correct(self, counts: Floats) -> None:
+        """Take all weights from the counts, if they are complete.
+
+        A gain of 1/t moves a level by ln t at most, so it never repairs what the stages left wrong.
+        """
+        ln_g, _, pieces = solve_ln_g(counts[None], self.grid.jumps)
+        occupied = self.occupied
+        if (pieces[occupied] == pieces[occupied][0]).all():
+            ln_g = ln_g[occupied] - np.log(self.expected[occupied])
+            self.ln_g[occupied] = ln_g + np.mean(self.ln_g[occupied] - ln_g)
 
     def _one_over_t(self, ticks: int) -> float:
         return best_kappa(self.shares.expected) / (ticks * self.sampler.lanes)
@@ -179,7 +193,7 @@ class Window:
 
     def end_learning(self, ticks: int) -> None:
         self.progress["learning"] = False
-        self.histogram[:] = 0
+        self.histogram[:], self.learned[:] = 0, self.visits > 0
         if self.seeded:
             self.progress["stage_gain"] = self.method.seeded_stage(self._one_over_t(ticks))
             if self.method.stages is None:

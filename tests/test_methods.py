@@ -10,7 +10,7 @@ from parflat.methods.contour import Contour, epsilon_f
 from parflat.methods.multicanonical import Multicanonical
 from parflat.methods.wang_landau import WangLandau
 from parflat.sampling.vector.sampler import VectorSampler
-from parflat.sampling.walker import Landmark, Stretch
+from parflat.sampling.walker import Landmark
 from parflat.window import News, Window
 
 
@@ -75,7 +75,7 @@ def test_multicanonical_follows_equation_9():
     for begin, end in ((0, 50), (50, 150), (150, 350)):
         assert window.method.stages.end_after(begin) == end
         stretch = walker.advance(window.ln_g, window.drive(begin, end - begin))
-        window.merge([News(stretch, walker.proposed)])
+        window.merge(News(*stretch, walker.proposed))
         window.review_stage(end)
         expected += np.log(stretch.histogram + 0.1)
         assert np.ptp(window.ln_g - expected) < 1e-12
@@ -110,7 +110,8 @@ def test_merging_walkers_with_different_coverage_leaves_no_steps():
     _, window = start(WangLandau(None), 64)
     exact = window.ln_g[:] = np.linspace(0, 8, 17) ** 2
     seen = [np.arange(17) < 11, np.arange(17) > 5]
-    window.merge([News(Stretch(exact + 7 * i, 1 * s, 0), s) for i, s in enumerate(seen)])
+    window.walkers = 2
+    window.merge(News.plus(*(News(exact + 7 * i, 1 * s, 0, s) for i, s in enumerate(seen))))
     assert np.ptp(window.ln_g - exact) < 1e-12
     assert window.occupied.all()
 
@@ -123,7 +124,8 @@ def test_a_level_found_late_is_absorbed(seeded, monkeypatch):
     def meddle(self):
         window = self.ensemble.windows[0]
         if self.ensemble.rounds == 200:
-            window.visits[0], window.ln_g[0] = 0, window.ln_g[0] - 50
+            window.visits[0], window.learned[0] = 0, False
+            window.ln_g[0] -= 50
             self.ensemble._seed(0)
         if self.ensemble.rounds in (200, 210):
             histograms.append(window.histogram.copy())

@@ -48,7 +48,7 @@ def test_tracked_energy_equals_recomputed_energy(spec, seed):
     model, walker = walker_for(spec, seed)
     size = model.ladder.levels
     ln_g = np.random.default_rng(seed).normal(size=size)
-    walker.advance(ln_g, Drive(0, 20, 3, 0.1, math.inf, np.zeros(size), 0, size))
+    walker.advance(ln_g, Drive(0, 20, 3, 0.1, math.inf, np.zeros(size), np.ones(size), 0, size))
     np.testing.assert_array_equal(
         model.ladder.energy(walker.lanes.levels), lane_energies(spec, walker)
     )

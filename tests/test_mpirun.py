@@ -24,7 +24,7 @@ from processes import (
     wait_for,
     write_job,
 )
-from truth import assert_same_run, ising
+from truth import assert_exact_within_errors, assert_same_run, ising
 
 from parflat import load, run
 
@@ -38,7 +38,19 @@ def test_the_tests_that_run_on_every_rank(ranks):
     command = [sys.executable, "-m", "mpi4py", "-m", "pytest", "--only-mpi", "-xq", str(tests)]
     done = execute([*launcher(ranks), *command, "-p", "no:cacheprovider"])
     assert done.returncode == 0, done.stdout + done.stderr
-    assert done.stdout.count("11 passed") == ranks
+    assert done.stdout.count("12 passed") == ranks
+
+
+@pytest.mark.parametrize(("ranks", "windows", "walkers"), [(16, 4, 4), (2, 4, 256)])
+def test_many_ranks_and_many_walkers(ranks, windows, walkers):
+    layout = {"parallel.windows": windows, "parallel.walkers_per_window": walkers}
+    job = write_job({"seed": 1, "model": ising(8, 8), **layout})
+    assert parflat("run", job, ranks=ranks).returncode == 0
+    result = load("job.h5")
+    assert result.ranks == ranks
+    assert_exact_within_errors(ising(8, 8), [result])
+    if walkers < 100:
+        assert_same_run(result, run(job, {"output": "alone.h5"}))
 
 
 @pytest.mark.parametrize("ranks", [1, 3])
@@ -94,7 +106,7 @@ def test_an_exception_on_one_rank_ends_the_job():
         def failing(self):
             if self.ranks.rank == 1 and pathlib.Path("job.h5").exists():
                 raise MemoryError("no room")
-            advance(self)
+            return advance(self)
         Ensemble.advance = failing
         parflat.run("job.toml")
     """

@@ -2,10 +2,12 @@
 
 import time
 
+import numpy as np
 import pytest
 from truth import assert_exact_within_errors, assert_same_run, ising, label, potts, runs
 
 import parflat
+from parflat import tuning
 from parflat.sampling.walker import Walker
 
 pytestmark = pytest.mark.mpi(min_size=2)
@@ -43,6 +45,14 @@ def test_the_same_bits_as_on_one_process(mpi, output, settings):
     assert together.ranks == mpi.COMM_WORLD.size
     assert_same_run(together, parflat.run(job, settings, comm=mpi.COMM_SELF))
     assert_same_run(together, parflat.load(output))
+
+
+def test_windows_move_alike_on_any_ranks(mpi, output, monkeypatch):
+    monkeypatch.setattr(tuning, "WORTH_MOVING", 0)
+    job = {"seed": 3, "model": ising(12, 12), "parallel": {"windows": 5}, "stop": {"error": 0.05}}
+    together = parflat.run(job, {"output": output})
+    assert np.ptp(together.windows.high - together.windows.low) > 20
+    assert_same_run(together, parflat.run(job, comm=mpi.COMM_SELF))
 
 
 def test_resuming_on_other_numbers_of_ranks(mpi, output):

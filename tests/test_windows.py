@@ -1,5 +1,6 @@
 """Placing windows, dealing walkers to ranks, and joining what they find."""
 
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -9,7 +10,8 @@ from hypothesis import strategies as st
 from parflat.analysis import balance
 from parflat.analysis.balance import guess_ln_g, solve_ln_g
 from parflat.analysis.join import join_curves
-from parflat.parallel.layout import Layout, default_split, place_windows
+from parflat.parallel.layout import Layout, balance_windows, default_split, imbalance, place_windows
+from parflat.parallel.tree import Branch, joined, total
 
 layouts = st.builds(Layout, st.integers(1, 9), st.integers(1, 4), st.integers(1, 40))
 
@@ -19,7 +21,11 @@ def placements(draw):
     size, reach = draw(st.integers(2, 400)), draw(st.integers(1, 6))
     count, overlap = draw(st.integers(1, size)), draw(st.floats(0.001, 0.9))
     found, allowed = range(7, 7 + size), range(draw(st.integers(0, 7)), 20 + size)
-    return place_windows(found, allowed, count, overlap, reach), found, allowed, reach
+    place = place_windows
+    if draw(st.booleans()):
+        effort = np.exp(np.random.default_rng(size).normal(size=size).cumsum() / 5)
+        place = partial(balance_windows, effort)
+    return place(found, allowed, count, overlap, reach), found, allowed, reach
 
 
 @given(placements())
@@ -73,11 +79,42 @@ def test_every_pair_of_neighbours_meets(layout):
     assert met == {(a, b) for a in everyone for b in everyone if abs(window[a] - window[b]) == 1}
 
 
-@given(st.integers(1, 2000), st.integers(1, 10**5))
+@given(st.integers(1, 2000), st.integers(1, 5000))
 def test_the_default_split_fits_the_levels_and_uses_the_ranks(ranks, levels):
-    windows, walkers = default_split(ranks, levels, None)
+    windows, walkers = default_split(ranks, levels, 2, None)
     assert windows <= levels
     assert ranks - walkers < windows * walkers <= ranks
+
+
+@given(st.integers(1, 12))
+def test_a_long_range_gives_each_rank_equally_many_windows(ranks):
+    windows, walkers = default_split(ranks, 2**16, 2, None)
+    assert windows > 30 and windows * walkers % ranks == 0
+
+
+@given(st.integers(2, 8), st.floats(0.1, 0.5))
+def test_balanced_windows_share_a_peak_of_effort(count, overlap):
+    found = range(2000)
+    effort = 1 + 8 * np.exp(-(((np.array(found) - 300) / 150) ** 2))
+    equal, balanced = (
+        place_windows(found, found, count, overlap, 2),
+        balance_windows(effort, found, found, count, overlap, 2),
+    )
+    assert imbalance(effort, found, balanced) < 1.01 < 1.1 < imbalance(effort, found, equal)
+
+
+@given(st.lists(st.booleans(), min_size=1, max_size=70))
+def test_a_sum_has_one_order_however_its_terms_are_dealt(starts_a_rank):
+    def combine(left, right):
+        return f"({left} {right})"
+
+    leaves = [Branch(number, 1, str(number)) for number in range(len(starts_a_rank))]
+    ends = [0, *np.flatnonzero(starts_a_rank), len(leaves)]
+    parts = [joined(leaves[first:stop], combine) for first, stop in pairwise(ends)]
+    assert max(map(len, parts)) <= 2 * np.log2(len(leaves)) + 1
+    whole = total(joined([branch for part in parts for branch in part], combine), combine)
+    assert whole == total(joined(leaves, combine), combine)
+    assert whole.replace("(", "").replace(")", "").split() == [leaf.value for leaf in leaves]
 
 
 JUMPS = np.arange(-3, 4)

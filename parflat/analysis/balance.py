@@ -132,4 +132,4 @@ def solve_ln_g(groups: Floats, jumps: Ints) -> tuple[Floats, Floats, Ints]:
     ln_g += fit(_imbalance(groups[:0], counts, jumps, ln_g, labels))[0]
     changes = fit(_imbalance(groups, counts, jumps, ln_g, labels))
     ln_g += changes[0]
-    return ln_g, ln_g - len(groups) / (len(groups) - 1) * changes[1:], labels
+    return ln_g, ln_g - len(groups) / max(len(groups) - 1, 1) * changes[1:], labels

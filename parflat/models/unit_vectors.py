@@ -8,11 +8,9 @@ from parflat.models.contract import Contract, Rng, State
 from parflat.models.graph import Graph
 
 Move = tuple[int, float, float, float]  # a site and its new spin
-import os
-
+# The largest change in energy is STEP × the local field + SLACK × its shortfall, which grows with T.
+STEP, SLACK = 0.3, 2.0
 KICKS = 1 / 16  # of Heisenberg moves. The others alone would keep a planar state planar.
-# The largest step in energy is STEP × the local field + SLACK × its shortfall, which grows with T.
-STEP, SLACK = float(os.environ.get("STEP", 0.15)), float(os.environ.get("SLACK", 1.5))
 
 
 def unit_vectors(graph: Graph, components: int, coupling: float, field: float) -> Contract:
@@ -60,16 +58,16 @@ def unit_vectors(graph: Graph, components: int, coupling: float, field: float) -
             # On a sphere the energy is uniform, so a step in it that bounces off its limits is
             # symmetric. Swinging to the far side of the field as well relaxes spin waves.
             strength = math.sqrt(square)
-            step = STEP * strength + SLACK * (strongest - strength)
-            new = abs(along + min(step, 2 * strength) * rng.uniform(-1, 1) + strength)
+            step = min(STEP * strength + SLACK * (strongest - strength), 1.5 * strength)
+            new = abs(along + strength + step * (2 * rng.random() - 1))
             new = strength - abs(2 * strength - new)
             swing = math.sqrt(max(square - new * new, 0.0) / across)
             lean = (new + swing * along) / square
             a, b, c = lean * u - swing * x, lean * v - swing * y, lean * w - swing * z
             shrink = (3 - (a * a + b * b + c * c)) / 2  # or rounding would build up
-        else:
-            a, b, c = kick(x, y, z, rng)
-            shrink = 1 / math.sqrt(a * a + b * b + c * c)
+            return (site, a * shrink, b * shrink, c * shrink), along - new
+        a, b, c = kick(x, y, z, rng)
+        shrink = 1 / math.sqrt(a * a + b * b + c * c)
         a, b, c = a * shrink, b * shrink, c * shrink
         return (site, a, b, c), along - (a * u + b * v + c * w)
 

@@ -7,9 +7,8 @@ import numpy as np
 
 from parflat.arrays import Floats, Ints
 
-
 LONG = 2500  # jumps. Lanes cross a longer range so slowly that it needs many narrow windows.
-LONG_SHARE = 0.6  # of the mean effort: the least that those get, lest they grow wide again
+LONG_SHARE = 0.75  # of the mean effort: the least that those get, lest they grow wide again
 
 
 def default_split(ranks: int, levels: int, reach: int, walkers: int | None) -> tuple[int, int]:

@@ -4,7 +4,7 @@ import contextlib
 import errno
 import sys
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -49,6 +49,14 @@ class MpiRanks(Ranks):
     def gather(self, item: T) -> list[T]:
         return self._large.gather(item) or []
 
+    def stream(self, items: Sequence[T], sources: Sequence[int]) -> Iterator[T]:
+        if self.rank:
+            for item in items:
+                self._large.send(item, 0)
+            return iter(())
+        own = iter(items)
+        return (self._large.recv(source=rank) if rank else next(own) for rank in sources)
+
     def reduce(self, item: T, combine: Callable[[T, T], T]) -> T | None:
         distance = 1  # mpi4py's own reduce of objects ends at 2 GB
         while distance < self.size:
@@ -86,7 +94,7 @@ class MpiRanks(Ranks):
         everyone.Free()
         return self._teams[-1]
 
-    def write_at(self, path: Path, offset: int, data: Bytes) -> None:
+    def write_at(self, path: Path, offset: int, data: Iterator[Bytes]) -> None:
         failures: list[str] = []
 
         def attempt(call: Any, *arguments: Any) -> Any:
@@ -99,9 +107,11 @@ class MpiRanks(Ranks):
         with contextlib.chdir(path.parent):  # MPI reads a colon in a path as a file system type
             file = attempt(MPI.File.Open, self._comm, path.name, MPI.MODE_WRONLY)
             if not self.largest(len(failures)):
-                for start in range(0, self.largest(len(data)), _PIECE):
-                    piece, status = data[start : start + _PIECE], MPI.Status()
-                    attempt(file.Write_at_all, offset + start, piece, status)
+                pieces = (p[i : i + _PIECE] for p in data for i in range(0, len(p), _PIECE))
+                while self.largest(len(piece := next(pieces, np.zeros(0, np.uint8)))):
+                    status = MPI.Status()
+                    attempt(file.Write_at_all, offset, piece, status)
+                    offset += len(piece)
                     if len(piece) and status.Get_count() != len(piece):
                         failures.append("only part of the data was written; is the disk full?")
                 attempt(file.Sync)

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -23,6 +23,10 @@ class Ranks:
         """The items of all ranks on rank 0, and an empty list elsewhere."""
         return [item]
 
+    def stream(self, items: Sequence[T], sources: Sequence[int]) -> Iterator[T]:
+        """On rank 0, the next item of each of the `sources` in turn, one at a time."""
+        return iter(items)
+
     def reduce(self, item: T, combine: Callable[[T, T], T]) -> T | None:
         """The items of all ranks, combined in their order, on rank 0."""
         return item
@@ -41,11 +45,11 @@ class Ranks:
         """A subset of the ranks. Only its members call this."""
         return Ranks()
 
-    def write_at(self, path: Path, offset: int, data: Bytes) -> None:
+    def write_at(self, path: Path, offset: int, data: Iterator[Bytes]) -> None:
         """Write each rank's bytes into an existing file, and through to the disk."""
         with path.open("r+b") as file:
             file.seek(offset)
-            file.write(data.data)
+            file.writelines(part.data for part in data)
             file.flush()
             os.fsync(file.fileno())
 

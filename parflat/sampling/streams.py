@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from parflat.sampling.compiler import inlined
 from parflat.simd import Variable, Vector
 
-
 _LN_CELLS = np.r_[-np.inf, np.log(np.arange(1, 1025) / 1024)]
 
 

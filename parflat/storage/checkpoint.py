@@ -41,6 +41,8 @@ class Bookmark:
     next_check: int  # the rest is the state of `Convergence`
     learned_at: int
     outline: Floats
+    outlined_at: int
+    is_steady: bool
 
 
 @dataclass(frozen=True)
@@ -61,10 +63,32 @@ def _crc(state: State) -> int:
     return crc
 
 
+class _Unfailing(io.FileIO):
+    """HDF5 does not recover from a failed write, so this keeps the failure from it."""
+
+    failure: OSError | None = None
+
+    def write(self, data: Any) -> int:
+        left = whole = memoryview(data).cast("B")
+        try:
+            while left:
+                left = left[super().write(left) :]
+        except OSError as error:
+            self.failure = error
+        return len(whole)
+
+    def truncate(self, size: int | None = None) -> int:
+        try:
+            super().truncate(size)
+        except OSError as error:
+            self.failure = error
+        return size or 0
+
+
 def _lay_out(path: Path, result: Result, bookmark: Bookmark, grid: Grid, index: _Index) -> int:
     """Write all but the walkers, and return the offset at which they belong."""
-    image = io.BytesIO()  # HDF5 does not recover from a failed write, so it never sees the disk
-    with h5py.File(image, "w", libver=("v110", "v110")) as file:
+    path.unlink(missing_ok=True)  # a rank of a killed run may still be writing to the old one
+    with _Unfailing(path, "w+") as raw, h5py.File(raw, "w", libver=("v110", "v110")) as file:
         write_result(file, result)
         write_record(file, "checkpoint", bookmark)
         write_record(file, "checkpoint/index", index)
@@ -76,8 +100,8 @@ def _lay_out(path: Path, result: Result, bookmark: Bookmark, grid: Grid, index: 
             "checkpoint/walkers", (index.offsets[-1],), np.uint8, dcpl=options, fill_time="never"
         )
         offset = int(walkers.id.get_offset())
-    path.unlink(missing_ok=True)  # a rank of a killed run may still be writing to the old one
-    path.write_bytes(image.getbuffer())
+    if raw.failure:
+        raise raw.failure
     return offset
 
 
@@ -99,8 +123,7 @@ def save(
 ) -> None:
     """Collective. Replace the file whole, or leave it as it was. Rank 0 gives the `result`."""
     partial = companion(path, "partial")
-    parts = [part for state in states for part in _bytes(state)]
-    data = np.concatenate([np.zeros(0, np.uint8), *parts])
+    data = (np.concatenate(_bytes(state)) for state in states)  # one copy at a time
     entries = ranks.gather([(sum(a.nbytes for a in s.values()), _crc(s)) for s in states])
 
     def lay_out() -> list[int]:

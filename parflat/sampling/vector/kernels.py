@@ -13,36 +13,32 @@ from parflat.arrays import Bytes, Floats, Ints, Levels, Spins, Words
 from parflat.models.rules import Rule
 from parflat.sampling.compiler import inlined, specialise
 from parflat.sampling.streams import below, sfc64
-from parflat.sampling.tallies import Drive, Tallies, end_touched, first_group, gain
-from parflat.sampling.vector import loops
+from parflat.sampling.tallies import Drive, Tallies, end_touched, gain
+from parflat.sampling.vector import counting, loops
 from parflat.sampling.vector.tempering import draw_betas, ease, fill_limits, judge, reflect_betas
 
 SWEEP: Any = None
 TEMPERED_SWEEP: Any = None
 SETTLE: Any = None
-CENSUS: Any = None
-POPULATIONS: Any = None
 TRIAL: Any = None
 RECORD: Any = None
 MEASURE: Any = None
 JUMPS: Any = None
-LABELS: Any = None
 STATES = REACH = COLUMNS = 0
-IS_POTTS = TEMPERED = False
+TEMPERED = False
 
-MAGNETIC = ("magnetisation", "magnetisation_2", "magnetisation_4", "abs_magnetisation")
-POTTS = ("order", "order_2", "order_4")
-
-LOOK_UP_HALVES = 64  # in so many tempered half sweeps, two use the weights themselves
+# Blocks end where canonical sweeps end, so they seldom find a level with few states. In so many
+# half sweeps, two therefore use the weights themselves.
+LOOK_UP_HALVES = 64
 
 
 class Sites(NamedTuple):
     neighbours: Words  # [site, degree]
     order: Words  # [site]: the route of a sweep
-    shuffled: bool  # draw sites at random instead
-    measured: bool  # accumulate the observables
     split: int  # where its second half starts
     halves: int  # half sweeps in a tick: 2, or an odd number if they are tempered
+    shuffled: bool  # draw sites at random instead
+    measured: bool  # accumulate the observables
 
 
 class Tempering(NamedTuple):
@@ -75,52 +71,6 @@ def _fill_thresholds(ln_g: Floats, jumps: Ints, thresholds: Words) -> None:
             ratio = math.exp(-abs(rise))
             thresholds[level, reach + jump] = easy * ratio if rise > 0 else easy
             thresholds[level + jump, reach - jump] = easy if rise > 0 else easy * ratio
-
-
-def _record(lanes: Lanes, tallies: Tallies, neighbours: Words, moves: Words, tick: int) -> None:
-    """Add all the moves that each lane could make now to the transition counts."""
-    spins, levels = lanes.spins, lanes.levels
-    transitions, proposed = tallies.transitions, tallies.proposed
-    sites, stride = len(neighbours), 255 // (STATES - 1)
-    moves[:] = 0
-    for first in range(0, sites, stride):
-        CENSUS(spins, neighbours, first, min(first + stride, sites), moves)
-    offset = first_group(tick, len(levels), len(transitions))
-    for lane in range(len(levels)):
-        group, level = (offset + lane) & (len(transitions) - 1), levels[lane]
-        moves[COLUMNS // 2, lane] = 1
-        for column in range(COLUMNS):
-            transitions[group, level, column] += moves[column, lane]
-            proposed[REACH + level + JUMPS[column]] |= moves[column, lane] > 0
-        if level < tallies.best[0]:
-            tallies.best[0] = level
-            for site in range(sites):
-                tallies.best_state[site] = spins[site, lane]
-
-
-def _measure(spins: Spins, levels: Levels, moments: Floats, sums: Words, tick: int) -> None:
-    """Add each lane's order parameter and its powers to the moments."""
-    sites = len(spins) - 1
-    sums[:] = 0
-    for first in range(0, sites, 255):
-        POPULATIONS(spins, first, min(first + 255, sites), sums)
-    offset = first_group(tick, len(levels), len(moments))
-    for lane in range(len(levels)):
-        rest, most, value = sites, 0, 0.0
-        for state in range(1, STATES):
-            rest -= sums[state, lane]
-            most = max(most, sums[state, lane])
-            value += LABELS[state] * sums[state, lane]
-        value += LABELS[0] * rest
-        group, level = (offset + lane) & (len(moments) - 1), levels[lane]
-        if IS_POTTS:
-            value = (STATES * max(most, rest) / sites - 1) / (STATES - 1)
-        else:
-            moments[group, level, 4] += abs(value)
-        moments[group, level, 0] += 1
-        moments[group, level, 1] += value
-        moments[group, level, 2] += value**2
-        moments[group, level, 3] += value**4
 
 
 @inlined
@@ -161,7 +111,6 @@ def _walk(
     for first in range(drive.start, end, drive.batch):
         last, filled = min(first + drive.batch, end), False
         for tick in range(first, last):
-            # Blocks end where canonical sweeps end, so they seldom find a level with few states.
             half, stop = tick * graph.halves, (tick + 1) * graph.halves
             plain = 2 * (half % LOOK_UP_HALVES < graph.halves) if len(guide) else graph.halves
             if plain and not filled:
@@ -175,7 +124,7 @@ def _walk(
                 if STATES > 2:
                     _draw_states(shared, STATES, len(route), draws)
                 SWEEP(spins, neighbours, len(route), route, draws, levels, streams, thresholds)
-            if TEMPERED and len(guide):
+            if len(guide) if TEMPERED else False:  # in this form numba drops the unused branch
                 if plain or tick == drive.start:
                     stands[:] = 1
                     SETTLE(spins, before, sites, stands)
@@ -195,7 +144,7 @@ def _walk(
                     )
                 judge(guide, ln_g, levels, tried, betas, shared, stands)
                 SETTLE(spins, before, sites, stands)
-            RECORD(lanes, tallies, neighbours, moves, tick)
+            RECORD(spins, levels, tallies, neighbours, moves, tick)
             # Spins with many states take long to sort, and also change slowly.
             if graph.measured and tick % (1 + STATES // 16) == 0:
                 MEASURE(spins, levels, tallies.moments, sums, tick)
@@ -233,17 +182,14 @@ def _steer(
 
 class Kernels(NamedTuple):
     walk: Callable[[Lanes, Tallies, Sites, Tempering, Drive, Floats, Ints], int]
-    record: Callable[[Lanes, Tallies, Words, Words, int], None]
+    record: Callable[[Spins, Levels, Tallies, Words, Words, int], None]
     steer: Callable[[Spins, Words, NDArray[np.uint64], int, int], int]
 
 
-def can_temper(rule: Rule, lanes: int) -> bool:
-    """Gaps among the jumps, as in a field, make a ragged ln g that no β follows."""
-    return lanes >= 16 and len(rule.jumps) == 2 * rule.jumps[-1] + 1 <= 25
-
-
 @cache
-def compile_kernels(rule: Rule, labels: tuple[int, ...], is_potts: bool, lanes: int) -> Kernels:
+def compile_kernels(
+    rule: Rule, labels: tuple[int, ...], is_potts: bool, lanes: int, tempered: bool
+) -> Kernels:
     """The kernels for one model. Each is compiled, or loaded from disk, when first called."""
     names: dict[str, Any] = {
         "STATES": rule.states,
@@ -253,7 +199,7 @@ def compile_kernels(rule: Rule, labels: tuple[int, ...], is_potts: bool, lanes: 
         "LABELS": np.array(labels, float),
         "IS_POTTS": is_potts,
         "SWEEP": loops.sweep(rule, lanes),
-        "TEMPERED": can_temper(rule, lanes),
+        "TEMPERED": tempered,
         "TEMPERED_SWEEP": loops.tempered_sweep(rule, lanes),
         "SETTLE": loops.settle(lanes),
         "CENSUS": loops.census(rule, lanes),
@@ -261,7 +207,7 @@ def compile_kernels(rule: Rule, labels: tuple[int, ...], is_potts: bool, lanes: 
         "TRIAL": loops.trial(rule),
     }
     variant = repr((rule, labels, is_potts, lanes))
-    names["RECORD"] = specialise(_record, variant, names)
-    names["MEASURE"] = specialise(_measure, variant, names)
-    walk = specialise(_walk, variant, names)
+    names["RECORD"] = specialise(counting.record, variant, names)
+    names["MEASURE"] = specialise(counting.measure, variant, names)
+    walk = specialise(_walk, f"{variant}{tempered}", names)
     return Kernels(walk, names["RECORD"], specialise(_steer, repr(rule), names))

@@ -145,7 +145,7 @@ def tempered_sweep(rule: Rule, lanes: int) -> Callable[..., None]:
 
 
 def settle(lanes: int) -> Callable[..., None]:
-    """`settle(spins, before, sites, stands)`: both become `spins` in the lanes where that stands."""
+    """`settle(spins, before, sites, stands)`: both become `spins` where a lane's block stands."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         spins, before, sites, stands = _arrays(context, builder, signature, values)

@@ -6,24 +6,29 @@ import numpy as np
 
 from parflat.grid import Axis, Grid, default_margin, intersect
 from parflat.job import Job
+from parflat.models.rules import Rule
 from parflat.models.spins import Ladder, SpinModel
 from parflat.sampling.tallies import frozen
-from parflat.sampling.vector.kernels import (
-    MAGNETIC,
-    POTTS,
-    Sites,
-    Tempering,
-    can_temper,
-    compile_kernels,
-)
+from parflat.sampling.vector.counting import MAGNETIC, POTTS
+from parflat.sampling.vector.kernels import Sites, Tempering, compile_kernels
 from parflat.sampling.vector.loops import NEGATIVE
-from parflat.sampling.vector.walker import Engine, VectorWalker, aligned_spins
 from parflat.sampling.vector.tempering import NO_GUIDE
+from parflat.sampling.vector.walker import Engine, VectorWalker, aligned_spins
 from parflat.sampling.walker import Landmark
 
 LEAST_SITES = 128  # for a block of sweeps to outweigh its bookkeeping
 TEMPERATURES = 12
 PILOT_MOVES = 3 * 10**8  # per end. A rough answer will do: the outer windows are open-ended.
+
+
+def _halves(rule: Rule, sites: int, lanes: int) -> int:
+    """The half sweeps in a tick: 2 where tempered blocks would not pay."""
+    # Gaps among the jumps, as in a field, make a ragged ln g that no β follows.
+    is_smooth = len(rule.jumps) == 2 * rule.jumps[-1] + 1 <= 25
+    if not (is_smooth and sites >= LEAST_SITES and lanes >= 16):
+        return 2
+    # Spins with more states change more slowly, and their open moves cost more to count.
+    return 3 if rule.states == 2 else 7
 
 
 class VectorSampler:
@@ -32,11 +37,7 @@ class VectorSampler:
     def __init__(self, model: SpinModel, ladder: Ladder, job: Job) -> None:
         graph, rule = model.graph, ladder.rule
         self.lanes, self._spec = job.method.lanes or 1, job.energy
-        tempered = (
-            job.method.tempering and can_temper(rule, self.lanes) and model.sites >= LEAST_SITES
-        )
-        # Counting the open moves costs more, the more states there are, and they change slower.
-        halves = (3 if model.states == 2 else 7) if tempered else 2
+        halves = _halves(rule, model.sites, self.lanes) if job.method.tempering else 2
         self.tick_moves = self.lanes * model.sites * halves // 2
         self.move_cost = max(64 // self.lanes, 1)
         self.proposals, self.state_bytes = model.sites * (model.states - 1), model.sites
@@ -49,15 +50,9 @@ class VectorSampler:
             neighbours = (neighbours | (graph.neighbour_weights < 0) << NEGATIVE).astype(np.uint32)
         # One sublattice after the other, so that no move waits for the spin stored by the last.
         order = np.argsort(graph.staggered, kind="stable").astype(np.uint32)
-        sites = Sites(
-            neighbours,
-            order,
-            job.method.site_order == "random",
-            True,
-            int(np.count_nonzero(graph.staggered == 0)),
-            halves,
-        )
-        kernels = compile_kernels(rule, model.labels, model.is_potts, self.lanes)
+        split = int(np.count_nonzero(graph.staggered == 0))
+        sites = Sites(neighbours, order, split, halves, job.method.site_order == "random", True)
+        kernels = compile_kernels(rule, model.labels, model.is_potts, self.lanes, halves > 2)
         limits = aligned_spins(5 * (rule.jumps[-1] + 1), self.lanes).reshape(5, -1, self.lanes)
         room = Tempering(NO_GUIDE, aligned_spins(model.sites * (halves > 2), self.lanes), limits)
         self.engine = Engine(model, ladder, kernels, sites, self.lanes, len(self.observables), room)

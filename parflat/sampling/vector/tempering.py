@@ -2,8 +2,8 @@
 
 Within a block no threshold depends on the level, so the sweep needs no look-up. A lane at level E
 draws β from q(β|E), a Gaussian about the slope of ln ĝ. It makes an odd number of half sweeps at
-that β, over the two sublattices in turn and forwards or backwards by a fair coin. That is reversible
-for exp(-βE). The block then stands with probability
+that β, over the two sublattices in turn and forwards or backwards by a fair coin. That is
+reversible for exp(-βE). The block then stands with probability
 
     min(1, r(E′) / r(E)),    r(E) = q(β|E) exp(βE) / ĝ(E),
 

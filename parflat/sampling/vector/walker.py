@@ -62,7 +62,9 @@ class VectorWalker(Walker):
         """Count the moves open to each lane, without making any."""
         engine = self.engine
         moves = np.zeros((len(engine.ladder.rule.jumps), engine.lanes), np.uint32)
-        engine.kernels.record(self.lanes, self.tallies, engine.sites.neighbours, moves, 0)
+        engine.kernels.record(
+            self.lanes.spins, self.levels, self.tallies, engine.sites.neighbours, moves, 0
+        )
 
     def _goals(self, low: int, high: int) -> list[int]:
         """Levels spread over the window, far enough inside it for a near miss to count."""
