@@ -7,10 +7,10 @@ import parflat
 ACCEPTED = 4.5115
 
 runs = sorted(Path().glob("tc_ising3d-L*.h5"))
-found = parflat.scaling(runs)
+found = parflat.scaling(runs, nu=0.63, omega=0.83)
 for (small, large), crossing in found.crossings.items():
     print(f"L = {small} and {large}: T = {crossing.temperature}, ν = {crossing.nu}")
-best = found.crossings[max(found.crossings)].temperature
+best = found.limits["binder_crossing_temperature"][1].value
 print(f"T_c = {best}, {best.value / ACCEPTED - 1:+.3%} from the accepted {ACCEPTED}")
 parflat.plot(runs, ["heat_capacity", "susceptibility", "binder"], [4.2, 4.8]).savefig(
     "tc_ising3d.png", dpi=150

@@ -12,7 +12,7 @@ case "$SLURM_ARRAY_TASK_ID" in
     0) task=('--set=model.shape=[8, 8, 8]' '--set=output="tc_ising3d-L8.h5"') ;;
     1) task=('--set=model.shape=[12, 12, 12]' '--set=output="tc_ising3d-L12.h5"') ;;
     2) task=('--set=model.shape=[16, 16, 16]' '--set=output="tc_ising3d-L16.h5"') ;;
-    3) task=('--set=model.shape=[24, 24, 24]' '--set=output="tc_ising3d-L24.h5"') ;;
+    3) task=('--set=model.shape=[20, 20, 20]' '--set=output="tc_ising3d-L20.h5"') ;;
     *) echo "no such array task" >&2; exit 2 ;;
 esac
 

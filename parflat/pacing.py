@@ -10,7 +10,7 @@ from parflat.signals import received_signal
 FIRST_SAVE = 1.0  # seconds, so that `status` has a file and a full disk shows at once
 SAVE_INTERVAL = 60.0
 SAVE_SHARE = 0.01  # the most of the run that saving takes by default
-POLL_WORK = 10**8  # moves per rank between polls, each of which makes all ranks meet
+POLL_WORK = 4 * 10**8  # moves per rank between polls, each of which makes all ranks meet
 
 # Orders, by urgency. Those above WALLTIME name a signal.
 GO_ON, SAVE, WALLTIME = range(3)

@@ -123,11 +123,11 @@ def test_a_level_found_late_is_absorbed(seeded, monkeypatch):
 
     def meddle(self):
         window = self.ensemble.windows[0]
-        if self.ensemble.rounds == 200:
+        if self.ensemble.rounds == 70:
             window.visits[0], window.learned[0] = 0, False
             window.ln_g[0] -= 50
             self.ensemble._seed(0)
-        if self.ensemble.rounds in (200, 210):
+        if self.ensemble.rounds in (70, 80):
             histograms.append(window.histogram.copy())
         return check(self)
 

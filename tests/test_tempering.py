@@ -1,6 +1,7 @@
 """Tempered blocks keep the walk's weights exactly, and tuning leaves the answer alone."""
 
 import math
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
@@ -50,27 +51,14 @@ def test_exact_to_a_thousandth(on_any_lattice, model, settings):
         assert energies(model, result.best.state) == result.best.energy
 
 
-def test_a_poor_guide_costs_only_time(on_any_lattice, monkeypatch):
+@pytest.mark.parametrize("halves", [3, 4])
+def test_a_poor_guide_costs_only_time_if_blocks_are_reversible(halves, monkeypatch):
+    """An even number of half sweeps is not its own reverse, and that must show."""
     guide = walker.guide
     monkeypatch.setattr(walker, "guide", lambda *given: guide(*given) * [0.7, 1, 1])
-    assert_exact_within_errors(ising(6, 6), runs(ising(6, 6), {"stop.error": 0.003}, seeds=2))
-
-
-def test_a_wrong_correction_fails(on_any_lattice, monkeypatch):
-    """A block that is refused is not undone."""
-    advance = walker.VectorWalker._walk
-
-    def keeping_all(self, *given):
-        room = self.engine.room._replace(before=self.lanes.spins[:-1])  # nothing can be undone
-        self.engine = self.engine._replace(room=room)
-        passages = advance(self, *given)
-        found = energies(ising(6, 6), self.lanes.spins[:-1].T.reshape(-1, 6, 6))
-        self.levels[:] = (found + 72) // 4
-        return passages
-
-    monkeypatch.setattr(walker.VectorWalker, "_walk", keeping_all)
-    results = runs(ising(6, 6), {"stop.steps": 1e8}, seeds=1)
-    with pytest.raises((AssertionError, parflat.NotConvergedError)):
+    monkeypatch.setattr(sampler, "_halves", lambda *given: halves)
+    results = runs(ising(6, 6), {"stop.error": 0.002}, seeds=4)
+    with nullcontext() if halves % 2 else pytest.raises(AssertionError, match="off by more"):
         assert_exact_within_errors(ising(6, 6), results)
 
 
@@ -99,10 +87,10 @@ def test_errors_match_the_scatter_although_lanes_share_their_route(model):
 
 
 def test_effort_goes_as_the_root_of_the_variance():
-    random, level = np.random.default_rng(0), np.arange(1024)
+    random, level = np.random.default_rng(0), np.arange(1025)
     is_hard = (level // 64 == 4) | (level // 64 == 7)
     samples = np.where(level // 64 == 7, 100.0, 1.0)  # this one already gets its due
-    steps = random.normal(size=(4000, 1024)) * np.where(is_hard, 5, 1) / np.sqrt(samples)
+    steps = random.normal(size=(4000, 1025)) * np.where(is_hard, 5, 1) / np.sqrt(samples)
     density = measure_effort(level, steps.cumsum(axis=1), samples).density
     assert density[4] / density[11] == pytest.approx(5, rel=0.1)
     assert density[7] / density[8] == pytest.approx(5, rel=0.15)

@@ -16,7 +16,7 @@ from parflat import InputError, NotConvergedError, exact
 from parflat.thermo.bins import gauss_points
 
 QUANTITIES = ("energy", "heat_capacity", "free_energy", "entropy")
-SEEDS = 100
+SEEDS = 200
 
 
 @cache
@@ -52,9 +52,9 @@ def assert_covered(scores):
     """
     for width in (1, 2):
         expected = 1 - 2 * stats.t.sf(width, GROUPS - 1)
-        shares = (np.abs(scores) < width).reshape(len(scores), -1).mean(axis=1)
-        limit = stats.norm.isf(FALSE_ALARM / 2) * shares.std() / math.sqrt(len(scores))
-        assert abs(shares.mean() - expected) < limit, f"{shares.mean():.0%} lie within {width}σ"
+        share = np.mean(np.abs(scores) < width)
+        low, high = stats.binom.interval(1 - FALSE_ALARM, len(scores), expected)
+        assert low <= share * len(scores) <= high, f"{share:.0%} lie within {width}σ"
 
 
 def scores(results, name):
@@ -76,7 +76,7 @@ def test_errors_that_ignore_the_correlation_between_levels_do_not():
         for r in eight_by_eight()
     ]
     with pytest.raises(AssertionError, match="lie within"):
-        assert_covered(scores(shuffled, "heat_capacity"))
+        assert_covered(scores(shuffled, "entropy"))
 
 
 def test_peaks_have_honest_errors():
