@@ -23,7 +23,7 @@ T = TypeVar("T")
 GROWTH = 8  # a round lasts 1/GROWTH of the run so far, within the limits below
 SHORTEST_ROUND = 200_000  # moves on the vector kernel; less would be all overhead
 FEWEST_TICKS = 8  # an exchange costs as much as two or three
-LONGEST_ROUND = 5 * 10**8  # moves; more would delay a stop
+LONGEST_ROUND = 10**9  # moves; more would delay a stop
 ROUND_SWEEPS = 1000  # enough to hide the overhead, few enough for frequent exchange
 FADING = 2.5  # while the run learns, counts from time t weigh t^FADING
 

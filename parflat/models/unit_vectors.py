@@ -8,7 +8,7 @@ from parflat.models.contract import Contract, Rng, State
 from parflat.models.graph import Graph
 
 Move = tuple[int, float, float, float]  # a site and its new spin
-# The largest change in energy is STEP × the local field + SLACK × its shortfall, which grows with T.
+# Energy changes by up to STEP × the local field + SLACK × its shortfall, which grows with T.
 STEP, SLACK = 0.3, 2.0
 KICKS = 1 / 16  # of Heisenberg moves. The others alone would keep a planar state planar.
 

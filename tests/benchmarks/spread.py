@@ -20,6 +20,7 @@ from parflat.survey import survey
 
 JOB = JOBS / "ising2d.toml"
 LATENCY, BANDWIDTH = 5e-6, 1e9  # assumed for a cluster: seconds, and bytes a second for each rank
+JITTER = 0.02  # and for the time that ranks wait for the slowest
 
 
 def ranks(options):
@@ -36,7 +37,8 @@ def ranks(options):
                 rows.append((result.steps_per_second, sampling, seconds - result.seconds))
         one, two = np.mean(rows[::2], axis=0), np.mean(rows[1::2], axis=0)
         print(
-            f"| {side}×{side}, {one[1]:.0f} s on one | {two[0] / one[0]:.2f} | {one[1] / two[1]:.2f}; "
+            f"| {side}×{side}, {one[1]:.0f} s on one | {two[0] / one[0]:.2f} "
+            f"| {one[1] / two[1]:.2f}; "
             f"{one[1:].sum() / two[1:].sum():.2f} with start-up |",
             flush=True,
         )
@@ -49,7 +51,8 @@ def large(options):
     truth, temperatures = exact.ising_ln_g(shape).ln_g, np.linspace(1, 4, 301)
     print(
         f"{seconds / 60:.1f} min, {memory:.0f} MB, {result.steps:.2g} steps, "
-        f"{result.learning_steps / result.steps:.0%} of them learning; error {result.dos.error:.3f}, "
+        f"{result.learning_steps / result.steps:.0%} of them learning; "
+        f"error {result.dos.error:.3f}, "
         f"actual {np.sqrt(np.mean((result.ln_g - truth) ** 2)):.3f}, "
         f"mean relative {np.mean(np.abs(result.ln_g / truth - 1)):.2g}"
     )
@@ -109,8 +112,10 @@ def projection(options, count=1024, hours=1.0):
             done, checks = done + max(min(done / 8, max(done / 50, 100)), 1), checks + 1
         serial = checks * check / (hours * 3600)
         print(
-            f"| {side}×{side} | {windows} × {walkers} | {walking * 1e3:.0f} ms | {merge / 1e3:.0f} kB × {2 * depth:.0f} "
-            f"| {swap / 1e6:.2g} MB | {(talking + own) / walking:.1%} | {checks} × {check:.2f} s = {serial:.1%} "
-            f"| {1 / (1 + (talking + own) / walking + serial + 0.01):.0%} |",
+            f"| {side}×{side} | {windows} × {walkers} | {walking * 1e3:.0f} ms "
+            f"| {merge / 1e3:.0f} kB × {2 * depth:.0f} "
+            f"| {swap / 1e6:.2g} MB | {(talking + own) / walking:.1%} "
+            f"| {checks} × {check:.2f} s = {serial:.1%} "
+            f"| {1 / (1 + (talking + own) / walking + serial + JITTER):.0%} |",
             flush=True,
         )

@@ -31,7 +31,7 @@ def run_afresh(job, overrides=None):
 
 
 def command(*words, ranks=0, env=None):
-    """The wall time of a whole command, and the most memory that any of its processes took, in MB."""
+    """The wall time of a whole command, and the peak memory of its largest process, in MB."""
     launcher = [BIN / "mpirun", "-n", str(ranks)] * (ranks > 0)
     line = [str(word) for word in (*launcher, BIN / "parflat", *words)]
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
