@@ -1,6 +1,9 @@
 """Peaks, coexistence and finite-size scaling."""
 
 import math
+import re
+import runpy
+from pathlib import Path
 from functools import cache
 from types import SimpleNamespace
 
@@ -126,3 +129,20 @@ def test_scaling_refuses_mixed_runs():
         parflat.scaling([sizes()[0], ten_state_runs()[0]])
     with pytest.raises(InputError, match="not in proportion"):
         parflat.scaling([sizes()[0], *runs(ising(4, 6), {}, 1)])
+
+
+@pytest.mark.parametrize(
+    ("study", "dimensions", "sides", "within"),
+    [("ising2d", 2, (8, 12, 16), 2), ("ising3d", 3, (6, 8, 10), 2), ("potts", 2, (8, 10, 12), 15)],
+)
+def test_the_studies_run_at_small_sizes(study, dimensions, sides, within, capsys):
+    """They then land `within` so many per cent of the known values."""
+    stem = Path(__file__).parents[1] / "jobs" / f"tc_{study}"
+    for side in sides:
+        settings = {"model.shape": [side] * dimensions, "output": f"{stem.name}-L{side}.h5"}
+        parflat.run(stem.with_suffix(".toml"), settings)
+    assert f"{stem.name}-L16.h5" in stem.with_suffix(".sbatch").read_text()
+    runpy.run_path(str(stem.with_suffix(".py")))
+    misses = re.findall(r"([+-][\d.]+)% from", capsys.readouterr().out)
+    assert misses and max(abs(float(miss)) for miss in misses) < within
+    assert Path(f"{stem.name}.png").exists()

@@ -80,7 +80,7 @@ def reflect_betas(guide: Floats, levels: Levels, betas: Floats) -> None:
 
 @inlined
 def fill_limits(betas: Floats, work: Floats, limits: Bytes) -> None:
-    """`limits[byte, jump, lane]` gets the thresholds, and its last plane the sign of β."""
+    """`limits[byte, jump, lane]` gets the thresholds, and `limits[4, 0]` the sign of β."""
     reach, lanes = limits.shape[1] - 1, len(betas)
     for lane in range(lanes):
         work[0, lane] = math.exp(-abs(betas[lane]))
