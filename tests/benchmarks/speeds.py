@@ -28,6 +28,9 @@ def ns_per_move(job, steps):
 def models(options):
     for name, model in MODELS.items():
         print(f"| {name} | {ns_per_move({'model': model}, 6e9):.2f} |", flush=True)
+    for method in ("cmc", "multicanonical"):
+        job = {"model": MODELS["Ising 32×32"], "method": {"name": method}}
+        print(f"| Ising 32×32, {method} | {ns_per_move(job, 6e9):.2f} |", flush=True)
     for job in sorted(JOBS.glob("*.toml")):
         if not job.stem.startswith(SKIPPED):
             steps = 2e9 if parflat.check(job).job.method.lanes == 64 else 4e7

@@ -10,6 +10,13 @@ from pathlib import Path
 import parflat
 
 BIN = Path(sys.executable).parent
+# A child starts with its parent's peak memory, so its parent has to be small.
+WATCHER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 def timed(task, *arguments):
@@ -34,12 +41,10 @@ def command(*words, ranks=0, env=None):
     """The wall time of a whole command, and the peak memory of its largest process, in MB."""
     launcher = [BIN / "mpirun", "-n", str(ranks)] * (ranks > 0)
     line = [str(word) for word in (*launcher, BIN / "parflat", *words)]
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    start = time.perf_counter()
-    with subprocess.Popen(line, env=os.environ | (env or {}), **quiet) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, line
-    return time.perf_counter() - start, usage.ru_maxrss / 1024
+    watched = [sys.executable, "-c", WATCHER, *line]
+    done = subprocess.run(watched, env=os.environ | (env or {}), capture_output=True, check=True)
+    seconds, memory = map(float, done.stdout.split())
+    return seconds, memory / 1024
 
 
 def launch(job, settings, ranks=0, env=None):
