@@ -3,8 +3,8 @@
 import math
 import re
 import runpy
-from pathlib import Path
 from functools import cache
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
