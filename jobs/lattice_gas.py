@@ -8,6 +8,7 @@ import numpy as np
 def model(side=6, particles=18):
     grid = np.arange(side * side).reshape(side, side)
     near = np.stack([np.roll(grid, by, axis).ravel() for axis in (0, 1) for by in (1, -1)], 1)
+    near = near.astype(np.uint32)  # an unsigned index needs no test for being negative
 
     def initial_state(rng):
         return rng.permutation(np.arange(side * side) < particles).astype(np.int8)

@@ -66,6 +66,11 @@ def test_hastings_ratio_psi_and_observables_under_mpi(method):
     assert_same_run(result, run(job, {"output": "alone.h5"}))
 
 
+@pytest.mark.parametrize("lanes", [4, 32])
+def test_part_of_a_team_of_lanes_and_several_teams(lanes):
+    assert_converged_to([run(counter(**{"method.lanes": lanes}))], POISSON)
+
+
 def test_a_wrong_hastings_ratio_fails_the_same_comparison():
     with pytest.raises(AssertionError, match="off by more"):
         assert_converged_to([run(counter("7 / 3", "2.2"))], POISSON)

@@ -7,7 +7,8 @@ import numpy as np
 from parflat.models.contract import Contract, Rng, State
 from parflat.models.graph import Graph
 
-Move = tuple[int, float, float, float]  # a site and its new spin
+# A site, its new spin and inf; or a site, its local field and the new spin's product with that.
+Move = tuple[int, float, float, float, float]
 # Energy changes by up to STEP × the local field + SLACK × its shortfall, which grows with T.
 STEP, SLACK = 0.3, 2.0
 KICKS = 1 / 16  # of Heisenberg moves. The others alone would keep a planar state planar.
@@ -18,6 +19,7 @@ def unit_vectors(graph: Graph, components: int, coupling: float, field: float) -
     sites, weights = graph.sites, coupling * graph.neighbour_weights
     near = np.minimum(graph.neighbours, np.uint32(sites - 1))  # spare places have no weight
     degree, spatial, constant = near.shape[1], components == 3, -coupling * graph.self_bonds
+    even = coupling if np.all(weights == coupling) else 0.0  # a constant, which needs no look-up
     strongest = float(np.abs(weights).sum(axis=1).max()) + abs(field)
 
     def initial_state(rng: np.random.Generator) -> State:
@@ -28,9 +30,9 @@ def unit_vectors(graph: Graph, components: int, coupling: float, field: float) -
         return state[site, 0], state[site, 1], state[site, 2] if spatial else 0.0
 
     def pull(state: State, site: int) -> tuple[float, float, float]:
-        x = y = z = 0.0
+        x = y = z = -0.0  # adding to this compiles to nothing
         for k in range(degree):
-            (u, v, w), weight = spin(state, near[site, k]), weights[site, k]
+            (u, v, w), weight = spin(state, near[site, k]), even or weights[site, k]
             x, y, z = x + weight * u, y + weight * v, z + weight * w
         return x, y, z
 
@@ -53,26 +55,35 @@ def unit_vectors(graph: Graph, components: int, coupling: float, field: float) -
         (x, y, z), (u, v, w) = spin(state, site), pull(state, site)
         u += field
         square, along = u * u + v * v + w * w, x * u + y * v + z * w
-        across = square - along * along
-        if spatial and across > 1e-9 * square and rng.random() > KICKS:
+        draw = (rng.random() - KICKS) * (2 / (1 - KICKS)) - 1 if spatial else -2.0
+        if draw > -1 and square - along * along > 1e-9 * square:
             # On a sphere the energy is uniform, so a step in it that bounces off its limits is
             # symmetric. Swinging to the far side of the field as well relaxes spin waves.
             strength = math.sqrt(square)
             step = min(STEP * strength + SLACK * (strongest - strength), 1.5 * strength)
-            new = abs(along + strength + step * (2 * rng.random() - 1))
+            new = abs(along + strength + step * draw)
             new = strength - abs(2 * strength - new)
-            swing = math.sqrt(max(square - new * new, 0.0) / across)
-            lean = (new + swing * along) / square
-            a, b, c = lean * u - swing * x, lean * v - swing * y, lean * w - swing * z
-            shrink = (3 - (a * a + b * b + c * c)) / 2  # or rounding would build up
-            return (site, a * shrink, b * shrink, c * shrink), along - new
+            return (site, u, v, w, new), along - new
         a, b, c = kick(x, y, z, rng)
         shrink = 1 / math.sqrt(a * a + b * b + c * c)
         a, b, c = a * shrink, b * shrink, c * shrink
-        return (site, a, b, c), along - (a * u + b * v + c * w)
+        return (site, a, b, c, math.inf), along - (a * u + b * v + c * w)
+
+    def swung(state: State, move: Move) -> tuple[float, float, float]:
+        site, u, v, w, new = move
+        x, y, z = spin(state, site)
+        square, along = u * u + v * v + w * w, x * u + y * v + z * w
+        swing = math.sqrt(max(square - new * new, 0.0) / (square - along * along))
+        lean = (new + swing * along) * (1 / square)
+        a, b, c = lean * u - swing * x, lean * v - swing * y, lean * w - swing * z
+        shrink = (3 - (a * a + b * b + c * c)) / 2  # or rounding would build up
+        return a * shrink, b * shrink, c * shrink
 
     def apply(state: State, move: Move) -> None:
-        site, state[move[0], 0], state[move[0], 1], z = move
+        site, x, y, z, new = move
+        if spatial and new < math.inf:
+            x, y, z = swung(state, move)
+        state[site, 0], state[site, 1] = x, y
         if spatial:
             state[site, 2] = z
 

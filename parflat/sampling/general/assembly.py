@@ -97,6 +97,7 @@ def assemble(contract: Contract, walk: Walk) -> Kernels:
     if variant not in _assembled:
         settings = {
             "BETA": walk.beta,
+            "HAS_PSI": contract.ln_psi is not None,
             "BY_ENERGY": walk.by_energy,
             "JOINT": walk.by_energy and walk.order is not None,
             "SHARED": walk.shared,

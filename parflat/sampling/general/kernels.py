@@ -7,7 +7,7 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import uint64
+from numba import int64, uint64
 from numpy.typing import NDArray
 
 from parflat.arrays import Floats, Ints, Levels
@@ -26,8 +26,10 @@ ORDER_AFTER: Any = None
 MEASURE: Any = None
 TRIAL: Any = None
 BETA = 0.0  # ψ has a factor exp(-BETA × E)
+HAS_PSI = False  # and one of the model's own
 BY_ENERGY = JOINT = SHARED = False  # the first axis is energy; there is a second; CMC's π is in use
 
+TEAM = 8  # lanes that advance together, and share the stream of the first
 NOT_A_NUMBER, DRIFTED = -1, -2  # in place of a count of passages
 ON_EDGE = 1e-7  # of a bin's width: a value on an edge stays below it despite rounding
 
@@ -70,11 +72,12 @@ def trial(state: Any, rng: Stream, scratch: Any, psi: float, order: float) -> An
     """A move; ΔE; ln of the Hastings ratio times ψ′/ψ; and ln ψ and the order after it."""
     move, change, ln_ratio = PROPOSE(state, rng)
     if change == math.inf or ln_ratio == -math.inf:
-        return move, 0.0, -math.inf, psi, order
+        return move, 0.0, -math.inf, 0.0, 0.0
     new_psi = PSI_AFTER(state, move, psi, scratch)
     if new_psi == -math.inf:
-        return move, 0.0, -math.inf, psi, order
-    ln_ratio += new_psi - psi
+        return move, 0.0, -math.inf, 0.0, 0.0
+    if HAS_PSI:
+        ln_ratio += new_psi - psi
     if BETA:
         ln_ratio -= BETA * change
     return move, change, ln_ratio, new_psi, ORDER_AFTER(state, move, order, scratch)
@@ -88,78 +91,103 @@ def walk(
     ln_g: Floats,
     histogram: Ints,
 ) -> int:
-    """Advance one lane after the other. Returns the number of passages, or a failure."""
+    """Advance the lanes, a team at a time. Returns the number of passages, or a failure.
+
+    All lanes of a team decide on their moves before any is applied. No branch then waits for a
+    decision, so the processor works on several lanes at once.
+    """
     outer, inner, first, sweep = axes
     row, width = (len(inner.edges) - 1, 2 * inner.reach + 1) if JOINT else (1, 1)
     count, size, share, scale = len(lanes.levels), len(ln_g), drive.share, drive.scale
     proposed, best, columns = tallies.proposed, tallies.best[0], tallies.transitions.shape[2]
-    spare, visited = lanes.states[0].copy(), np.zeros(drive.batch, np.uint64)
+    states, levels, counts = borrowed(lanes.states), lanes.levels, tallies.transitions
+    spare, visited = states[0].copy(), np.zeros(drive.batch, np.uint64)
+    scratch, rng = borrowed(spare), Stream(local_words())
+    energies, psis, orders = np.zeros(count), np.zeros(count), np.zeros(count)
+    groups = np.zeros(count, np.uint64)
+    for lane in range(count):
+        state = states[lane]
+        energies[lane], psis[lane], orders[lane] = ENERGY(state), PSI(state), ORDER(state)
+    # A trial on a copy of the stream gives the list its type.
+    example = TRIAL(states[0], Stream(lanes.streams[0].copy()), scratch, psis[0], orders[0])
+    accepted = [(uint64(0), 0, example)] * TEAM
     passages = pending = 0
-    step = 0.0
+    step = largest = 0.0
     owed = 0.0  # ln g stands too high by owed × share; settling each batch would cost O(levels)
     samples, end = drive.start * count, drive.start + drive.ticks
-    for lane in range(count):
-        state, rng = borrowed(lanes.states[lane]), Stream(local_words())
+    for leader in range(0, count, TEAM):
+        team = range(uint64(leader), uint64(min(leader + TEAM, count)))
         for word in range(4):
-            rng.words[word] = lanes.streams[lane, word]
-        level, side, scratch = int(lanes.levels[lane]), int(lanes.last_end[lane]), borrowed(spare)
-        a, b = divmod(first + level, row)
-        energy, psi, order, largest = ENERGY(state), PSI(state), ORDER(state), 0.0
+            rng.words[word] = lanes.streams[leader, word]
         for begin in range(drive.start - drive.start % sweep, end, sweep):
-            group = (first_group(begin, count, len(tallies.moments)) + lane) % len(tallies.moments)
-            counts = borrowed(tallies.transitions[group])
+            for lane in team:
+                groups[lane] = (first_group(begin, count, len(counts)) + int64(lane)) % len(counts)
             moves = min(begin + sweep, end) - max(begin, drive.start)
             if not SHARED:  # Wang-Landau's 1/t hardly changes between two measurements
-                step, samples = gain(drive, samples), samples + moves
+                step, samples = gain(drive, samples), samples + moves * int64(len(team))
             for _ in range(moves):
-                here = uint64(level)
-                move, change, ln_ratio, new_psi, new_order = TRIAL(state, rng, scratch, psi, order)
-                new_a = locate(outer, energy + change if BY_ENERGY else new_order)
-                new_b = locate(inner, new_order) if JOINT else 0
-                counts[here, uint64(columns // 2)] += 1
-                if new_a >= 0 and new_b >= 0 and ln_ratio > -math.inf:
-                    # Moves within a level land in the middle column, so they get no weight.
-                    new = new_a * row + new_b - first
-                    if abs(new_a - a) <= outer.reach and abs(new_b - b) <= inner.reach:
-                        column = uint64(columns // 2 + (new_a - a) * width + new_b - b)
-                        chance = 1.0 if ln_ratio >= 0 else math.exp(ln_ratio)
-                        counts[here, column] += chance * (new != level)
-                    there = uint64(new)
-                    if there < uint64(size):
-                        proposed[there] = True
-                        ln_ratio += ln_g[here] - ln_g[there]
-                        if SHARED:
-                            ln_ratio -= owed * (share[here] - share[there])
-                        if happens(rng.words, ln_ratio):
-                            APPLY(state, move)
-                            level, a, b, psi, order = new, new_a, new_b, new_psi, new_order
-                            energy, largest = energy + change, max(largest, abs(change))
-                            touched = end_touched(level, side, drive.lowest, drive.highest)
-                            passages, side = passages + (touched * side < 0), touched
-                            if energy < best - 1e-9 * largest:
-                                best = energy
-                                copy(state, tallies.best_state)
-                elif math.isnan(change) or math.isnan(ln_ratio) or math.isnan(new_order):
-                    return NOT_A_NUMBER
-                if not SHARED:
-                    ln_g[uint64(level)] += step * scale[uint64(level)]
-                    histogram[uint64(level)] += 1
-                    continue
-                visited[uint64(pending)] = level
-                pending += 1
-                if pending == drive.batch:
-                    step = gain(drive, samples)
-                    for sample in range(pending):
-                        ln_g[visited[sample]] += step * scale[visited[sample]]
-                        histogram[visited[sample]] += 1
-                    owed, samples, pending = owed + step * pending, samples + pending, 0
+                taken = uint64(0)
+                for lane in team:
+                    level, group = int64(levels[lane]), groups[lane]
+                    here = uint64(level)
+                    a, b = divmod(first + level, row)
+                    outcome = TRIAL(states[lane], rng, scratch, psis[lane], orders[lane])
+                    _, change, ln_ratio, _, new_order = outcome
+                    new_a = locate(outer, energies[lane] + change if BY_ENERGY else new_order)
+                    new_b = locate(inner, new_order) if JOINT else 0
+                    counts[group, here, uint64(columns // 2)] += 1
+                    if new_a >= 0 and new_b >= 0 and ln_ratio > -math.inf:
+                        # Moves within a level land in the middle column, so they get no weight.
+                        new = new_a * row + new_b - first
+                        if abs(new_a - a) <= outer.reach and abs(new_b - b) <= inner.reach:
+                            column = uint64(columns // 2 + (new_a - a) * width + new_b - b)
+                            chance = 1.0 if ln_ratio >= 0 else math.exp(ln_ratio)
+                            counts[group, here, column] += chance * (new != level)
+                        there = uint64(new)
+                        if there < uint64(size):
+                            proposed[there] = True
+                            ln_ratio += ln_g[here] - ln_g[there]
+                            if SHARED:
+                                ln_ratio -= owed * (share[here] - share[there])
+                            accepted[taken] = lane, new, outcome
+                            taken += uint64(happens(rng.words, ln_ratio))
+                    elif math.isnan(change) or math.isnan(ln_ratio) or math.isnan(new_order):
+                        return NOT_A_NUMBER
+                for turn in range(taken):
+                    lane, new, (move, change, _, psi, order) = accepted[turn]
+                    APPLY(states[lane], move)
+                    energy, side = energies[lane] + change, lanes.last_end[lane]
+                    levels[lane], energies[lane], psis[lane], orders[lane] = new, energy, psi, order
+                    touched = end_touched(new, side, drive.lowest, drive.highest)
+                    passages, lanes.last_end[lane] = passages + (touched * side < 0), touched
+                    largest = max(largest, abs(change))
+                    if energy < best - 1e-9 * largest:
+                        best = energy
+                        copy(states[lane], tallies.best_state)
+                for lane in team:
+                    here = uint64(levels[lane])
+                    if not SHARED:
+                        ln_g[here] += step * scale[here]
+                        histogram[here] += 1
+                        continue
+                    visited[uint64(pending)] = here
+                    pending += 1
+                    if pending == drive.batch:
+                        step = gain(drive, samples)
+                        for sample in range(pending):
+                            ln_g[visited[sample]] += step * scale[visited[sample]]
+                            histogram[visited[sample]] += 1
+                        owed, samples, pending = owed + step * pending, samples + pending, 0
             if begin + sweep <= end:
-                MEASURE(state, energy, borrowed(tallies.moments[group, level]))
-        if not abs(ENERGY(state) - energy) <= 1e-3 * largest + 1e-7 * abs(energy):
-            return DRIFTED
-        lanes.levels[lane], lanes.last_end[lane] = level, side
+                for lane in team:
+                    sums = borrowed(tallies.moments[groups[lane], levels[lane]])
+                    MEASURE(states[lane], energies[lane], sums)
         for word in range(4):
-            lanes.streams[lane, word] = rng.words[word]
+            lanes.streams[leader, word] = rng.words[word]
+    for lane in range(count):
+        energy = energies[lane]
+        if not abs(ENERGY(states[lane]) - energy) <= 1e-3 * largest + 1e-7 * abs(energy):
+            return DRIFTED
     tallies.best[0] = best
     for level in range(size):
         ln_g[level] -= owed * share[level]
