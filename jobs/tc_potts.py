@@ -7,15 +7,17 @@ import numpy as np
 
 import parflat
 
-EXACT = {"equal_weight_temperature": 1 / math.log(1 + math.sqrt(10)), "latent_heat": 0.696049}
+EXACT = {"T_c": 1 / math.log(1 + math.sqrt(10)), "Latent heat": 0.696049}
 
 runs = sorted(Path().glob("tc_potts-L*.h5"))
 found = parflat.scaling(runs, ratio=10)  # ten ordered phases coexist with the disordered one
+for side, size in found.sizes.items():
+    temperature, heat = (size.estimates[n] for n in ("equal_weight_temperature", "latent_heat"))
+    print(f"L = {side}: T = {temperature}, latent heat = {heat}")
+# With that ratio the temperature converges exponentially, so the largest size beats any power law.
+best = {"T_c": temperature, "Latent heat": found.limits["latent_heat"][1].value}
 for name, exact in EXACT.items():
-    for side, size in found.sizes.items():
-        print(f"L = {side}: {name} = {size.estimates[name]}")
-    limit = found.limits[name][1].value
-    print(f"L = ∞: {limit}, {limit.value / exact - 1:+.3%} from the exact {exact:.6f}")
+    print(f"{name} = {best[name]}, {best[name].value / exact - 1:+.3%} from the exact {exact:.6f}")
 parflat.plot(runs, ["distribution", "heat_capacity", "energy"], np.linspace(0.69, 0.72)).savefig(
     "tc_potts.png", dpi=150
 )

@@ -215,7 +215,8 @@ def test_an_unconverged_run_is_refused():
 def test_wide_bins_do_not_bias_the_heat_capacity(walk):
     """An open Heisenberg chain, whose bonds are independent."""
     model = {"name": "heisenberg", "shape": [10], "boundary": "open"}
-    results = runs(model, {"energy.width": 1, "stop.error": 0.02, **walk}, 3)
+    bins = {"energy.width": 1, "energy.lowest_temperature": 0.45}
+    results = runs(model, {**bins, "stop.error": 0.02, **walk}, 3)
     temperature = np.array([0.45, 0.7, 1, 2])
     beta = 1 / temperature
     truth = {

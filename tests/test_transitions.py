@@ -74,6 +74,20 @@ def test_one_peak_is_refused(shape):
         parflat.coexistence(exact.ising(shape))
 
 
+def test_a_comb_without_gaps_is_no_coexistence():
+    """Couplings with no common unit broaden each level."""
+    sharp, energy = exact.ising([8, 8]), np.arange(-132, 0, 0.25)
+    ln_g = special.logsumexp(sharp.ln_g - (energy[:, None] - sharp.energy) ** 2, axis=1)
+    with pytest.raises(NoCoexistenceError, match="one peak"):
+        parflat.coexistence(SimpleNamespace(energy=energy, ln_g=ln_g, sites=64))
+
+
+def test_a_comb_hides_no_coexistence():
+    combed = two_phases(1000, floor=3.0)
+    combed.ln_g += 20 * np.cos(np.pi * combed.energy / 2)
+    assert parflat.coexistence(combed).latent_heat.value == pytest.approx(0.7, rel=0.01)
+
+
 def test_noise_makes_no_second_peak():
     for result in runs(ising(16, 16), {"stop.error": 0.1}, 5):
         estimates, refusal = parflat.transitions(result)

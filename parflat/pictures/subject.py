@@ -95,7 +95,8 @@ def subjects(
 
 
 def titled(name: str) -> str:
-    return literal(name.replace("_", " ").capitalize())
+    words = name.replace("_", " ")
+    return literal(words.capitalize() if words.islower() and len(words) > 2 else words)
 
 
 def thinned(length: int) -> Ints:

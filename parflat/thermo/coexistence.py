@@ -16,6 +16,7 @@ from parflat.thermo.peaks import peaks
 from parflat.thermo.sources import Options, Source, density
 
 LEAST_BARRIER = 0.05  # in k_B T; less is a shoulder
+LEAST_ENTROPY = 7.0  # in k_B, between the peaks; a single excitation can bring less
 CAP = 0.3  # an extreme is fitted over this share of the barrier, or of k_B T if that is less
 FINE = 4  # grid points per smoothing length
 
@@ -31,15 +32,15 @@ class Coexistence(NamedTuple):
     barrier: Measured  # ln of the peaks' height over the valley's: a total, in k_B T
 
 
-def _smoothed(found: Density, beta: float) -> tuple[Floats, Floats]:
-    """An even grid and ln P[sample, grid], blurred over the widest gap between low levels.
+def _smoothed(found: Density, beta: float, blur: float) -> tuple[Floats, Floats]:
+    """An even grid and ln P[sample, grid], blurred over at least the gaps of low levels.
 
     Single excitations make a comb of any discrete spectrum, and its teeth are no phases.
     """
     points, weight, _, _ = weights(found, beta)
     energy, levels = found.energy[points], found.level_energy
     length = np.diff(levels[: max(len(levels) // 2, 2)]).max()
-    length = max(length, np.ptp(energy) / 5000)
+    length = max(length, blur, np.ptp(energy) / 5000)
     place = (energy - energy[0]) / length * FINE + 2 * FINE
     cell, mass = place.astype(int), weight[:, None] * found.factors[points]
     grid = np.zeros((cell[-1] + 2 * FINE + 2, mass.shape[1]))
@@ -89,9 +90,10 @@ def _equal_weight(energy: Floats, ln_p: Floats, valley: float, ratio: float) -> 
     return brentq(excess, -reach, reach, xtol=1e-12 * reach)
 
 
-def _near(found: Density, beta: float, ratio: float) -> Coexistence | None:
+def _near(found: Density, start: float, ratio: float, blur: float = 0.0) -> Coexistence | None:
+    beta = start
     for _ in range(3):  # blurring and tilting do not quite commute
-        energy, ln_p = _smoothed(found, beta)
+        energy, ln_p = _smoothed(found, beta, blur)
         likely = np.flatnonzero(ln_p[0] > ln_p[0].max() - 7)
         energy, ln_p, whole = (
             energy[likely[0] : likely[-1] + 1],
@@ -103,8 +105,10 @@ def _near(found: Density, beta: float, ratio: float) -> Coexistence | None:
         ln_p = ln_p - rise * (energy - energy[bottom])
         if not (barrier := ln_p[0, low] - ln_p[0, bottom]) > LEAST_BARRIER:
             return None
-        beta += rise
-    if beta <= 0 or not weights(found, beta).is_trusted:
+        beta, distance = beta + rise, energy[high] - energy[low]
+        if beta * distance < LEAST_ENTROPY:  # teeth of a comb that has no gaps, as in an alloy
+            return _near(found, start, ratio, distance / 2) if distance > 3 * blur else None
+    if not weights(found, beta).is_trusted:
         return None
     caps = [_cap(energy, ln_p, place, CAP * min(barrier, 1)) for place in (low, bottom, high)]
     rises = np.zeros(len(ln_p))

@@ -62,7 +62,9 @@ def default_temperatures(density: Density) -> Floats:
     middle = np.interp((density.energy[0] + typical) / 2, energy, temperature)
     if middle <= temperature[0]:  # the states crowd at the bottom
         middle = np.interp((energy[0] + energy[-1]) / 2, energy, temperature)
-    low, high = max(0.4 * middle, temperature[0]), min(1.7 * middle, temperature[-1])
+    # A glass goes on ordering far below that.
+    frozen = np.interp(0.99 * density.energy[0] + 0.01 * typical, energy, temperature)
+    low, high = max(min(0.4 * middle, frozen), temperature[0]), min(1.7 * middle, temperature[-1])
     rough = (high - low) / (DEFAULT_POINTS - 1)
     decade = math.floor(math.log10(rough))
     step = min((1, 2, 5, 10), key=lambda s: abs(math.log(s * 10.0**decade / rough))) * 10.0**decade
