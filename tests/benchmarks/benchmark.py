@@ -33,7 +33,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="+", choices=PARTS)
     parser.add_argument("--cases", nargs="+", choices=CASES, default=list(CASES))
-    parser.add_argument("--seeds", type=int, help="default: from 6 to 24, by the case")
+    parser.add_argument("--seeds", type=int, help="default: from 6 to 48, by the case")
     parser.add_argument("--workers", type=int, default=1, help="seeds to run at once")
     parser.add_argument(
         "--program",

@@ -62,11 +62,11 @@ CASES = {
     "ising-12x12x12": Case({"name": "ising", "shape": [12, 12, 12]}, 0.01, 2e9, 8),
     "potts-32": Case({"name": "potts", "q": 10, "shape": [32, 32]}, 0.04, 6e9, 6),
     "glass-16": Case({"name": "ising", "couplings": "glass.edges"}, 0.01, 3e8, 16),
-    "heisenberg": Case({"name": "heisenberg", "shape": [5, 5, 5]}, 0.03, 1e8, 16, {"width": 1}),
+    "heisenberg": Case({"name": "heisenberg", "shape": [5, 5, 5]}, 0.03, 1e8, 48, {"width": 1}),
     "alloy": Case(
-        ALLOY | {"interactions": PAIRS}, 0.03, 1e8, 16, {"width": 0.04, "lowest_temperature": 0.04}
+        ALLOY | {"interactions": PAIRS}, 0.03, 1e8, 48, {"width": 0.04, "lowest_temperature": 0.04}
     ),
-    "lattice-gas": Case(GAS, 0.02, 1e8, 16),
+    "lattice-gas": Case(GAS, 0.02, 1e8, 48),
 }
 
 
