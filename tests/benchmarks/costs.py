@@ -116,7 +116,7 @@ def tuning(options):
             for variant, settings in variants.items():
                 run_afresh(job, settings | {"stop.steps": 1})  # compile
                 with Pool(options.workers) as pool:
-                    seeds = range(options.seeds or 6)
+                    seeds = range(options.seeds or 16)
                     means[variant] = np.mean(pool.map(partial(_reported, job, settings), seeds))
             gains = " | ".join(f"{means['even'] / mean:.2f}" for mean in means.values())
             print(f"| {name} | {windows} | {gains} |", flush=True)

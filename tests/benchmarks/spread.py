@@ -28,7 +28,7 @@ def ranks(options):
     print("| Lattice | Moves per second, 2 ranks over 1 | Time to the error, 1 over 2 |")
     for side, error in ((16, 0.002), (32, 0.007), (48, 0.015)):
         rows = []
-        for seed in range(options.seeds or 4):
+        for seed in range(options.seeds or 6):
             settings = {"model.shape": [side, side], "stop.error": error, "seed": seed}
             for count in (1, 2):
                 result, seconds, _ = launch(JOB, settings, count)
