@@ -71,6 +71,12 @@ def test_part_of_a_team_of_lanes_and_several_teams(lanes):
     assert_converged_to([run(counter(**{"method.lanes": lanes}))], POISSON)
 
 
+def test_moves_tried_on_a_copy_overwrite_nothing_else():
+    """The state is as large as the kernel's arrays by lane, which would get its copy's memory."""
+    job = counter("np.array([3])", "np.array([3, 1, 1, 1, 1, 1, 1, 1])")
+    assert_converged_to([run(job, {"stop.steps": 1e6})], POISSON)
+
+
 def test_a_wrong_hastings_ratio_fails_the_same_comparison():
     with pytest.raises(AssertionError, match="off by more"):
         assert_converged_to([run(counter("7 / 3", "2.2"))], POISSON)

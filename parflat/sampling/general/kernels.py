@@ -102,14 +102,13 @@ def walk(
     proposed, best, columns = tallies.proposed, tallies.best[0], tallies.transitions.shape[2]
     states, levels, counts = borrowed(lanes.states), lanes.levels, tallies.transitions
     spare, visited = states[0].copy(), np.zeros(drive.batch, np.uint64)
-    scratch, rng = borrowed(spare), Stream(local_words())
     energies, psis, orders = np.zeros(count), np.zeros(count), np.zeros(count)
-    groups = np.zeros(count, np.uint64)
+    groups, rng = np.zeros(count, np.uint64), Stream(local_words())
     for lane in range(count):
         state = states[lane]
         energies[lane], psis[lane], orders[lane] = ENERGY(state), PSI(state), ORDER(state)
     # A trial on a copy of the stream gives the list its type.
-    example = TRIAL(states[0], Stream(lanes.streams[0].copy()), scratch, psis[0], orders[0])
+    example = TRIAL(states[0], Stream(lanes.streams[0].copy()), spare, psis[0], orders[0])
     accepted = [(uint64(0), 0, example)] * TEAM
     passages = pending = 0
     step = largest = 0.0
@@ -117,6 +116,7 @@ def walk(
     samples, end = drive.start * count, drive.start + drive.ticks
     for leader in range(0, count, TEAM):
         team = range(uint64(leader), uint64(min(leader + TEAM, count)))
+        scratch = borrowed(spare)  # within the loop, or numba would free `spare` before it
         for word in range(4):
             rng.words[word] = lanes.streams[leader, word]
         for begin in range(drive.start - drive.start % sweep, end, sweep):
