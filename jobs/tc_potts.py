@@ -15,7 +15,8 @@ for side, size in found.sizes.items():
     temperature, heat = (size.estimates[n] for n in ("equal_weight_temperature", "latent_heat"))
     print(f"L = {side}: T = {temperature}, latent heat = {heat}")
 # With that ratio the temperature converges exponentially, so the largest size beats any power law.
-best = {"T_c": temperature, "Latent heat": found.limits["latent_heat"][1].value}
+critical = found.sizes[max(found.sizes)].estimates["equal_weight_temperature"]
+best = {"T_c": critical, "Latent heat": found.limits["latent_heat"][1].value}
 for name, exact in EXACT.items():
     print(f"{name} = {best[name]}, {best[name].value / exact - 1:+.3%} from the exact {exact:.6f}")
 parflat.plot(runs, ["distribution", "heat_capacity", "energy"], np.linspace(0.69, 0.72)).savefig(

@@ -31,7 +31,7 @@ _PROGRESS = np.dtype(
 
 
 def batch_ticks(method: Method, sampler: Sampler) -> int:
-    """The shortest batch. On the general kernel, one is made of a single lane's moves."""
+    """The shortest batch. On the general kernel, it counts moves, whichever lane makes them."""
     return max((method.batch or 1) // (1 if sampler.per_move else sampler.lanes), 1)
 
 

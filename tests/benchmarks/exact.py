@@ -3,11 +3,10 @@
 Run it on an idle machine. Words pick the commands that hold any of them.
 """
 
-import os
 import sys
 import tempfile
-import time
-from pathlib import Path
+
+from timing import command
 
 COMMANDS = [
     "exact ising --shape 32 32",
@@ -31,24 +30,14 @@ COMMANDS = [
 ]
 
 
-def measure(command, folder):
-    """Wall seconds and peak megabytes of the whole process, which writes its table to a file."""
-    arguments = [sys.executable, "-m", "parflat", *command.split(), "--format", "csv"]
-    output = (os.POSIX_SPAWN_OPEN, 1, Path(folder, "table"), os.O_WRONLY | os.O_CREAT, 0o600)
-    environment, start = os.environ | {"XDG_CACHE_HOME": folder}, time.perf_counter()
-    child = os.posix_spawn(sys.executable, arguments, environment, file_actions=[output])
-    _, status, usage = os.wait4(child, 0)
-    if status:
-        sys.exit(f"parflat {command} failed")
-    return time.perf_counter() - start, usage.ru_maxrss / 1024
-
-
 def main(words):
     with tempfile.TemporaryDirectory() as folder:
-        for command in COMMANDS:
-            if any(word in command for word in words or [""]):
-                seconds, megabytes = measure(command, folder)
-                print(f"| `{command}` | {seconds:.1f} | {megabytes:.0f} |", flush=True)
+        for line in COMMANDS:
+            if any(word in line for word in words or [""]):
+                seconds, megabytes = command(
+                    *line.split(), "--format", "csv", env={"XDG_CACHE_HOME": folder}
+                )
+                print(f"| `{line}` | {seconds:.1f} | {megabytes:.0f} |", flush=True)
 
 
 if __name__ == "__main__":
