@@ -62,8 +62,12 @@ class Density:
 
     @property
     def higher_moments(self) -> list[str]:
-        """The observables that only feed the susceptibility and the Binder cumulant."""
-        return [name for name, m in self.meanings.items() if m.moment in ("square", "fourth")]
+        """The observables that only feed a response or the Binder cumulant."""
+        return [
+            name
+            for name, m in self.meanings.items()
+            if m.moment in ("square", "fourth") or (m.response and not m.extent)
+        ]
 
     @cached_property
     def factors(self) -> Floats:

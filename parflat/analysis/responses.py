@@ -4,7 +4,7 @@ import numpy as np
 
 from parflat.analysis.density import Density
 from parflat.arrays import Floats
-from parflat.models.description import Moment
+from parflat.models.description import Meaning, Moment
 
 SUSCEPTIBILITY, CONNECTED = "susceptibility", "connected_susceptibility"
 
@@ -37,6 +37,14 @@ def peaking(density: Density) -> list[str]:
     return []
 
 
+def _part(meaning: Meaning, mean: Floats, beta: float, sites: float) -> Floats:
+    """What an observable adds to its `response`."""
+    if not meaning.gain:
+        return mean / sites**meaning.extent
+    variance = mean if meaning.moment == "square" else -(mean**2)
+    return meaning.gain * beta * variance / (sites if meaning.extent else 1)
+
+
 def per_site(density: Density, means: dict[str, Floats], beta: float) -> dict[str, Floats]:
     """With the susceptibilities and the Binder cumulant, where the observables allow them."""
     sites = float(density.sites)
@@ -51,4 +59,7 @@ def per_site(density: Density, means: dict[str, Floats], beta: float) -> dict[st
             found["binder"] = 1 - found[moments["fourth"]] / np.where(
                 square**2 > 0, 3 * square**2, np.nan
             )
+    for name, meaning in density.meanings.items():
+        if meaning.response and name in means:
+            found[meaning.response] = found.get(meaning.response, 0) + _part(meaning, means[name], beta, sites)
     return found

@@ -21,6 +21,15 @@ STAGE_SWEEPS = 100  # the default length of a first stage
 KERNEL_KEYS = ("lanes", "site_order", "seed_weights", "effort", "tempering", "batch")
 
 
+def _may_temper(method: schema.Method) -> bool:
+    """On a kernel whose counts lead."""
+    if method.tempering is not None:
+        return method.tempering
+    is_seeded = method.schedule != "stages" and not method.as_published
+    is_seeded = is_seeded if method.seed_weights is None else method.seed_weights
+    return is_seeded and method.site_order != "random"
+
+
 def request_of(job: Job) -> Request:
     energy = job.energy.model_copy(update={"lowest_temperature": job.coldest})
     axes: dict[str, Bins] = {} if job.order.name and not job.order.joint else {"energy": energy}
@@ -30,6 +39,7 @@ def request_of(job: Job) -> Request:
         lanes=job.method.lanes,
         site_order=job.method.site_order,
         tempering=bool(job.method.tempering),
+        may_temper=_may_temper(job.method),
         subtracts_shares=job.method.name == "cmc",
     )
 
@@ -47,7 +57,7 @@ def _method_defaults(job: Job, kernel: type[Sampler]) -> dict[str, Any]:
         "site_order": kernel.SITE_ORDERS[0],
         "seed_weights": seeded,
         "effort": "even" if method.as_published or is_scheduled or job.order.joint else "measured",
-        "tempering": kernel.CAN_TEMPER and seeded and method.site_order != "random",
+        "tempering": kernel.CAN_TEMPER and _may_temper(method),
     }
     if method.name == "cmc":
         return defaults | {"frequencies": (1.0,), "batch": kernel.BATCH}

@@ -12,6 +12,7 @@ from parflat.errors import InputError
 from parflat.models.contract import Contract, Gauge, State, blamed, place
 from parflat.models.custom import check_observables, names_of
 from parflat.models.discrete.model import SiteModel
+from parflat.models.magnets.model import Magnet
 
 MAX_ENTRIES = 1000  # of one observable
 
@@ -43,7 +44,7 @@ def _gauge(name: str, function: Any, present: Callable[[State], State], state: S
     return Gauge(tuple(names), fill_array if isinstance(value, np.ndarray) else fill_number)
 
 
-def _added[Model: (SiteModel, Contract)](model: Model, functions: Any, source: str) -> Model:
+def _added[Model: (SiteModel, Magnet, Contract)](model: Model, functions: Any, source: str) -> Model:
     if not (isinstance(functions, Mapping) and functions):
         raise InputError(f'{source}: needs observables = {{"name": function}}')
     check_observables(functions, source)
@@ -56,7 +57,7 @@ def _added[Model: (SiteModel, Contract)](model: Model, functions: Any, source: s
     return replace(model, gauges=(*model.gauges, *gauges), added={**model.added, **functions})
 
 
-def with_observables(model: Any, file: str | None, given: Any) -> SiteModel | Contract:
+def with_observables(model: Any, file: str | None, given: Any) -> SiteModel | Magnet | Contract:
     """Those of a file, and those given in Python."""
     if file is not None:
         with names_of(Path(file), "model.observables") as names:

@@ -15,6 +15,7 @@ from parflat.units import BOLTZMANN, unit_named
 if TYPE_CHECKING:
     from parflat.models.contract import Contract
     from parflat.models.discrete.model import SiteModel
+    from parflat.models.magnets.model import Magnet
 
 
 class ModelKeys(Table):
@@ -45,7 +46,7 @@ class ModelKeys(Table):
         return 1 / (self.k_B * self.temperature) if self.temperature else 0.0
 
     @abstractmethod
-    def build(self) -> SiteModel | Contract: ...
+    def build(self) -> SiteModel | Magnet | Contract: ...
 
     @property
     def sides(self) -> tuple[int, ...]:

@@ -60,6 +60,9 @@ class Meaning(BaseModel, frozen=True):
     components: int = 1  # of the order parameter, if its moments are those of a vector's length
     is_symmetric: bool = False  # with no field, the order parameter's mean is known to be 0
     sets_in: bool = True  # the order parameter is what grows when the model is cooled
+    # A response to which it adds: as it is or, with a gain, through gain × β × its variance.
+    response: str = ""
+    gain: float = 0.0
 
     def in_field(self, added: float) -> Meaning:
         return self if self.field is None else self.model_copy(update={"field": self.field + added})

@@ -16,6 +16,7 @@ from pydantic import (
     model_validator,
 )
 
+from parflat.arrays import Floats
 from parflat.errors import InputError
 from parflat.keys import AsGiven, Count, Listed, Strength, Text, Whole, Word, plain_word
 from parflat.models.base import ModelKeys
@@ -158,9 +159,14 @@ class OnGraph(OnLattice):
             raise ValueError("J: a couplings file has no shells; give one number")
         if self.elements and not self.structure:
             raise ValueError("elements: picks atoms of a structure file; remove it or give one")
-        if self.J == 0:
+        if self.J == 0 and not self.has_other_bonds:
             raise ValueError("J: 0 leaves no bonds; use 1, or -1 for an antiferromagnet")
         return self
+
+    @property
+    def has_other_bonds(self) -> bool:
+        """Than those of J."""
+        return False
 
     @property
     def coupling(self) -> float:
@@ -192,22 +198,26 @@ class OnGraph(OnLattice):
 
 
 class InField(OnGraph):
-    COMPONENTS: ClassVar[int] = 1  # of a spin
-
     h: Strength = 0.0
     fields: Annotated[tuple[Strength, ...], Listed] = ()  # for each site, or each of one cell
 
+    def by_site(self, key: str, numbers: tuple[float, ...], graph: Graph) -> Floats:
+        """From one for each site, or for each of one cell."""
+        if len(numbers) not in (graph.sites, members := graph.sites // math.prod(self.sides)):
+            cell = f", or one for each of the {members} in a cell" * (1 < members < graph.sites)
+            raise InputError(f"model.{key}: needs a number for each of {graph.sites} sites{cell}")
+        return np.resize(numbers, graph.sites)
+
     def graph(self) -> Graph:
-        graph = super().graph()
+        return self.with_fields(super().graph())
+
+    def with_fields(self, graph: Graph) -> Graph:
         if not self.fields:
             return graph
-        if len(self.fields) not in (graph.sites, members := graph.sites // math.prod(self.sides)):
-            cell = f", or one for each of the {members} in a cell" * (1 < members < graph.sites)
-            raise InputError(f"model.fields: needs a number for each of {graph.sites} sites{cell}")
-        fields = np.resize(self.fields, graph.sites) + (0 if graph.fields is None else graph.fields)
+        fields = self.by_site("fields", self.fields, graph)
+        fields += 0 if graph.fields is None else graph.fields
         origin = graph.origin._replace(has_fields=True)
         return replace(graph, fields=fields, origin=origin, is_lattice=False)
 
     def meanings(self, observables: Iterable[str], is_ferromagnet: bool) -> dict[str, Meaning]:
-        traits = {"components": self.COMPONENTS, "is_symmetric": True, "sets_in": is_ferromagnet}
-        return meanings(observables, self.h, **traits)
+        return meanings(observables, self.h, is_symmetric=True, sets_in=is_ferromagnet)

@@ -17,7 +17,8 @@ from parflat.models.discrete.model import SiteModel
 from parflat.models.discrete.qubo import Qubo
 from parflat.models.discrete.spins import BlumeCapel, Ising, Potts
 from parflat.models.distributions import Mixture, WeightTable
-from parflat.models.unit_vectors import XY, Heisenberg
+from parflat.models.magnets.keys import XY, Heisenberg
+from parflat.models.magnets.model import Magnet
 
 _KINDS = Ising, Potts, BlumeCapel, XY, Heisenberg, Qubo, Alloy, WeightTable, Mixture, Custom
 MODELS: dict[str, type[ModelKeys]] = {kind.model_fields["name"].default: kind for kind in _KINDS}
@@ -58,7 +59,7 @@ def _tag(table: Any) -> str:
     return table["name"] if isinstance(table, dict) else table.name
 
 
-def build_model(keys: ModelKeys, own: Any = None, observables: Any = None) -> SiteModel | Contract:
+def build_model(keys: ModelKeys, own: Any = None, observables: Any = None) -> SiteModel | Magnet | Contract:
     """`own` is a model given in Python in place of a file, and so are `observables`."""
     model = keys.build(own) if isinstance(keys, Custom) else keys.build()
     return with_observables(model, keys.observables, observables)

@@ -13,10 +13,11 @@ from parflat.job.schema import Bins, Energy
 from parflat.models.contract import Contract
 from parflat.models.description import Fingerprint, Origin
 from parflat.models.discrete.model import SiteModel
+from parflat.models.magnets.model import Magnet
 from parflat.sampling.grid import Axis, Grid
 from parflat.sampling.walker import Landmark, Walker
 
-Model = SiteModel | Contract
+Model = SiteModel | Magnet | Contract
 
 
 @dataclass(frozen=True)
@@ -28,8 +29,14 @@ class Request:
     lanes: int | None = None
     site_order: str | None = None
     tempering: bool = False
+    may_temper: bool = True  # the job sets nothing that rules tempered blocks out
     subtracts_shares: bool = False  # the method's update lowers all levels, as CMC's does
     measures: bool = True  # the observables are wanted
+
+    @property
+    def is_in_energy(self) -> bool:
+        """The walk is in the energy alone, with no temperature of its own."""
+        return list(self.axes) == ["energy"] and not self.beta
 
 
 class Sampler(ABC):

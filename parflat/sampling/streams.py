@@ -34,11 +34,19 @@ def sfc32(state: list[Variable]) -> Vector:
     return bits
 
 
+def fraction(bits: Vector) -> Vector:
+    """A uniform number above 0 and up to 1."""
+    return ((bits >> 1).to_float() + 0.5) * 2.0**-31
+
+
 def exponential(state: list[Variable]) -> Vector:
-    """-ln of a uniform number in each lane, to single precision."""
-    uniform = ((sfc32(state) >> 1).to_float() + 0.5) * 2.0**-31
+    return minus_ln(fraction(sfc32(state)))
+
+
+def minus_ln(number: Vector) -> Vector:
+    """To single precision."""
     # Split it into a power of two and a mantissa from √½ to √2, where atanh's series is short.
-    bits = uniform.same_bits() + 0x004AFB0D
+    bits = number.same_bits() + 0x004AFB0D
     mantissa = ((bits & 0x007FFFFF) + 0x3F3504F3).same_bits()
     halvings = bits.like(127) - (bits >> 23)
     z = (mantissa - 1.0) / (mantissa + 1.0)

@@ -69,15 +69,8 @@ def structure_factors(
     lattice: Lattice, vectors: Sequence[Sequence[float]], of: Mapping[str, tuple[Floats, Floats]]
 ) -> list[Amplitude]:
     """`of` gives, by the ending of a name, a mask of sites and values[component, state]."""
-    if any(len(vector) != len(lattice.shape) for vector in vectors):
-        raise InputError(
-            f"model.wave_vectors: each needs {len(lattice.shape)} numbers, as in "
-            f"[{[0.5] * len(lattice.shape)}]"
-        )
     found = []
-    for number, vector in enumerate(vectors, 1):
-        phase = 2 * math.pi * lattice.positions() @ vector
-        waves = np.array([np.cos(phase), np.sin(phase)]) / math.sqrt(lattice.sites)
+    for number, waves in enumerate(lattice.waves(vectors), 1):
         for ending, (mask, values) in of.items():
             profiles = np.tile(waves * mask, (len(values), 1))
             name = f"structure_factor[q{number}]{ending}"

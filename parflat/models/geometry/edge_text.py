@@ -13,6 +13,8 @@ from parflat.text_tables import Row, is_number, is_remark, numeral, read_lines, 
 MAX_LABEL = 10**15  # so that a float holds it exactly
 _SITE_TITLES = {"i", "j", "u", "v", "source", "target", "from", "to", "row", "col", "column"}
 _WEIGHT_TITLES = {"w", "weight", "coupling", "jij", "j_ij", "qij", "q_ij", "q", "value", "bias"}
+# Further columns, which only vector spins read.
+TENSOR_TITLES = (*(f"j{a}{b}" for a in "xyz" for b in "xyz"), "dmx", "dmy", "dmz")
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,7 @@ class Entries:
     is_matrix: bool = False  # written out in full
     variables: str | None = None  # "spin" or "binary", if the file says
     halved: bool | None = None  # it lists half of a symmetric matrix, if the file says
+    extras: Floats | None = None  # [entry, TENSOR_TITLES]
 
 
 def refusal(path: Path, reason: str, line: int | None = None) -> InputError:
@@ -71,23 +74,41 @@ def _columns(line: list[str]) -> list[int] | None:
     return [*(place for place in named if place != weight), weight]
 
 
-def _data(path: Path, rows: list[Row]) -> tuple[list[Row], bool]:
-    """The rows below any titles, and whether a header named their columns, now in order."""
-    columns, width = None, 0
+def _extras(path: Path, header: Row, rows: list[Row]) -> Floats | None:
+    line, titles = header[0], [title.lower().replace("_", "") for title in header[1]]
+    if unclear := {"dx", "dy", "dz"} & set(titles):
+        reason = "could be a DM vector or a distance; call it DMx, DMy, DMz, or else rx, ry, rz"
+        raise refusal(path, f"the column {min(unclear)} {reason}", line)
+    if not (places := [place for place, title in enumerate(titles) if title in TENSOR_TITLES]):
+        return None
+    named = [titles[place] for place in places]
+    if len(set(named)) < len(named):
+        raise refusal(path, "names a column twice", line)
+    cells = [(n, [found[p] for p in places if p < len(found)]) for n, found in rows]
+    extras = np.zeros((len(rows), len(TENSOR_TITLES)))
+    extras[:, list(map(TENSOR_TITLES.index, named))] = _numbers(
+        path, cells, len(places), f"`{' '.join(header[1][p] for p in places)}`"
+    )
+    return extras
+
+
+def _data(path: Path, rows: list[Row]) -> tuple[list[Row], Row | None]:
+    """The rows below any titles, and the header that named their columns, which are now in order."""
+    columns, width, header = None, 0, None
     for start, (line, found) in enumerate(rows):
         if columns and len(found) == width and all(is_number(found[c]) for c in columns[:2]):
             pass  # whatever words the other columns hold
         elif is_remark(found, 3):
             if named := _columns(found):
-                columns, width = named, len(found)
+                columns, width, header = named, len(found), (line, found)
             continue
         if columns is None:
-            return rows[start:], False
+            return rows[start:], None
         if all(len(c) <= max(columns) for _, c in rows[start:]):
             raise refusal(path, "names a column of couplings but has none", line)
         fits = range(max(columns) + 1, width + 1)
         picked = [(n, [c[i] for i in columns] if len(c) in fits else c) for n, c in rows[start:]]
-        return picked, True
+        return picked, header
     raise refusal(path, "has no lines of the form `i j J`")
 
 
@@ -182,11 +203,12 @@ def _with_counts(path: Path, entries: Entries, counts: list[int], line: int) -> 
     return replace(entries, count=counts[0])
 
 
-def read_entries(path: Path) -> Entries:
+def read_entries(path: Path, with_extras: bool = False) -> Entries:
     lines = read_lines(path, "model.couplings: ")
     # DIMACS and qbsolv start a comment with c, a bond with e or nothing, and the counts with p.
     rows = split_lines([re.sub(r"^\s*(?:c(?:\s.*)?$|e\s+(?=\d))", "", line) for line in lines])
-    rows, is_named = _data(path, rows)
+    whole, (rows, header) = rows, _data(path, rows)
+    is_named = header is not None
     above = "\n".join(lines[: rows[0][0] - 1]).lower()
     market = re.search(r"%%matrixmarket +matrix +(\w+) +\w+ +(\w+)", above)
     if market and market[1] != "coordinate":
@@ -207,6 +229,8 @@ def read_entries(path: Path) -> Entries:
             line, rows = rows[0][0], rows[1:]
     is_list = len(counts) == 2 or (is_named and len(rows[0][1]) <= 3)
     entries = _listed(path, rows) if is_list else _list_or_matrix(path, rows)
+    if header and with_extras and is_list:
+        entries = replace(entries, extras=_extras(path, header, whole[-len(rows) :]))
     if counts:
         entries = _with_counts(path, entries, counts, line)
     kind = re.search(r"vartype[:=] *(spin|binary)", above)  # dimod's mark

@@ -9,7 +9,7 @@ from parflat.arrays import Floats, Ints
 from parflat.formatting import counted
 from parflat.models.description import Origin
 from parflat.models.geometry.edge_text import Entries, read_entries, refusal
-from parflat.models.geometry.graph import MAX_SITES, Graph, two_colours
+from parflat.models.geometry.graph import MAX_SITES, Graph, antisymmetric, two_colours
 
 
 def _site_labels(path: Path, entries: Entries) -> Ints:
@@ -42,8 +42,10 @@ def _refuse_repeats(path: Path, entries: Entries, later: Ints, earlier: Ints) ->
         raise refusal(path, reason, entries.lines[later[first]])
 
 
-def _graph(path: Path, entries: Entries, values: Floats, own_name: str) -> Graph:
-    """Entries for the same pair add up."""
+def _graph(
+    path: Path, entries: Entries, values: Floats, own_name: str, tensors: Floats | None = None
+) -> Graph:
+    """Entries for the same pair add up. `tensors` lead from the lower label to the higher."""
     labels = _site_labels(path, entries)
     sites, (low, high) = len(labels), np.searchsorted(labels, np.sort(entries.pairs)).T
     own = low == high
@@ -51,27 +53,56 @@ def _graph(path: Path, entries: Entries, values: Floats, own_name: str) -> Graph
     # A fixed order, so that the same graph gives the same run however its lines are arranged.
     keys, bond = np.unique((low * sites + high)[~own], return_inverse=True)
     bonds, weights = np.column_stack(np.divmod(keys, sites)), np.bincount(bond, values[~own])
-    if not (kept := weights != 0).any():
+    kept = weights != 0
+    if tensors is not None:
+        summed = np.zeros((len(bonds), 3, 3))
+        np.add.at(summed, bond, tensors[~own])
+        kept |= summed.any(axis=(1, 2))
+        tensors = summed[kept]
+    if not kept.any():
         raise refusal(path, "has no bonds: every coupling is 0")
     summary = (
         f"{counted(sites, 'site')}, {counted(int(kept.sum()), 'bond')} and "
         f"{counted(int(np.count_nonzero(fields)), own_name)}"
     )
     data = bonds[kept].tobytes() + weights[kept].tobytes() + fields.tobytes() * bool(fields.any())
+    if tensors is not None:
+        summary, data = f"{summary}, with tensors", data + tensors.tobytes()
     return Graph(
         (sites,),
         bonds[kept],
         weights[kept],
         two_colours(bonds, sites),
         fields=fields if fields.any() else None,
+        tensors=tensors,
         origin=Origin(summary, labels, bool(fields.any())),
         fingerprint={"the couplings": hashlib.sha256(data).hexdigest()},
     )
 
 
-def read_edges(path: Path, scale: float = 1.0) -> Graph:
+def _tensors(path: Path, entries: Entries, components: int, mirrors: tuple[Ints, Ints]) -> Floats:
+    """What the further columns add to each J. Of two entries that mirror each other, one counts."""
+    extras, (later, earlier) = np.asarray(entries.extras), mirrors
+    tensors = extras[:, :9].reshape(-1, 3, 3) + antisymmetric(extras[:, 9:])
+    rise = np.diff(entries.pairs)[:, 0]
+    tensors[rise < 0] = tensors[rise < 0].swapaxes(1, 2)
+    unlike = np.zeros(len(tensors), bool)
+    unlike[later] = np.abs(tensors[later] - tensors[earlier]).max(axis=(1, 2)) > 1e-9 * np.abs(tensors).max()
+    beyond = tensors[:, components:].any(axis=(1, 2)) | tensors[:, :, components:].any(axis=(1, 2))
+    for is_wrong, reason in (
+        ((rise == 0) & tensors.any(axis=(1, 2)), "a field has no tensor; use model.anisotropy"),
+        (beyond, "planar spins have no z; of the DM vector, only DMz acts on them"),
+        (unlike, "the way back needs the transposed tensor and the opposite DM vector"),
+    ):
+        if is_wrong.any():
+            raise refusal(path, reason, entries.lines[is_wrong.argmax()])
+    tensors[later] = 0
+    return tensors
+
+
+def read_edges(path: Path, scale: float = 1.0, components: int = 1) -> Graph:
     """Weights J and fields h, each times `scale`. A symmetric matrix gives each bond once."""
-    entries = read_entries(path)
+    entries = read_entries(path, with_extras=components > 1)
     if entries.variables == "binary":
         raise refusal(path, 'is a QUBO, with variables 0 and 1; set model.name = "qubo"')
     _refuse_repeats(path, entries, *_repeats(entries.pairs))
@@ -87,7 +118,10 @@ def read_edges(path: Path, scale: float = 1.0) -> Graph:
             reason = f"J({i}, {j}) differs from J({j}, {i}); make them equal, or give one triangle"
             raise refusal(path, reason, entries.lines[first])
         values[later] = 0
-    return _graph(path, entries, values, "field")
+    if entries.extras is None:
+        return _graph(path, entries, values, "field")
+    tensors = scale * _tensors(path, entries, components, (later, earlier))
+    return _graph(path, entries, values, "field", tensors)
 
 
 def read_qubo(path: Path, halved: bool | None) -> Graph:

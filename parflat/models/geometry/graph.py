@@ -29,6 +29,7 @@ class Graph:
     self_bonds: Floats | None = None  # [site]: the weight of those that a periodic side of 1 makes
     is_lattice: bool = False  # connected, with all weights 1 and no fields
     fields: Floats | None = None  # [site]: each adds -field × s to the energy
+    tensors: Floats | None = None  # [bond, component, component], between vector spins
     origin: Origin = NO_FILE
     fingerprint: Fingerprint = field(default_factory=dict)  # of what was read from a file
 
@@ -59,6 +60,12 @@ class Graph:
         table = np.zeros(self.neighbours.shape)
         table[self._slots] = np.repeat(self.weights, 2)
         return table
+
+
+def antisymmetric(vectors: Floats) -> Floats:
+    """The tensors with s·J s′ = D·(s × s′), for each D."""
+    tensors: Floats = np.cross(vectors[..., None, :], np.eye(3))
+    return tensors
 
 
 def _adjacency(bonds: Ints, sites: int) -> Any:

@@ -67,6 +67,11 @@ class Lattice:
     def is_from_file(self) -> bool:
         return bool(self.cell.elements)
 
+    @property
+    def elements(self) -> list[str]:
+        """Of the sites of a cell, if they come from a file."""
+        return [self.cell.elements[atom] for atom in self.cell.members if self.is_from_file]
+
     @cached_property
     def _basis(self) -> Floats:
         return np.array(self.cell.basis)[list(self.cell.members)]
@@ -97,20 +102,46 @@ class Lattice:
                 )
         return shells
 
+    def tiled(self, sites: Ints, offsets: Ints) -> Ints:
+        """[figure, corner]: copies of some figures for each cell, unless they cross an open side.
+
+        `sites[figure, corner]` lie in the cells at `offsets[corner, axis]`.
+        """
+        cells = np.arange(0, self.sites, self.members).reshape(self.shape)
+        spans = zip(offsets.min(axis=0), offsets.max(axis=0), strict=True)
+        inside = tuple(
+            slice(None) if periodic else slice(max(-least, 0), max(side - max(most, 0), 0))
+            for (least, most), side, periodic in zip(spans, self.shape, self.periodic, strict=True)
+        )
+        corners = [np.roll(cells, -step, range(len(step)))[inside].ravel() for step in offsets]
+        return (np.stack(corners, axis=1)[:, None] + sites).reshape(-1, len(offsets))
+
+    def repeated(self, sites: Ints, offsets: Ints) -> tuple[Ints, Ints]:
+        """Bonds as in a `Shell`, over all cells: their sites, and which of the given each is."""
+        bonds, kinds = [np.zeros((0, 2), int)], [np.zeros(0, int)]
+        for offset in np.unique(offsets, axis=0):
+            alike = np.flatnonzero((offsets == offset).all(axis=1))
+            bonds.append(self.tiled(sites[alike], np.array([0 * offset, offset])))
+            kinds.append(np.tile(alike, len(bonds[-1]) // len(alike)))
+        return np.concatenate(bonds), np.concatenate(kinds)
+
     def bonds(self, shell: Shell) -> Ints:
         """[bond, 2], over all cells."""
-        cells = np.arange(0, self.sites, self.members).reshape(self.shape)
-        bonds = []
-        for offset in np.unique(shell.offsets, axis=0):
-            others = np.roll(cells, -offset, range(len(offset)))
-            inside = tuple(
-                slice(None) if periodic else slice(max(-step, 0), max(side - max(step, 0), 0))
-                for step, side, periodic in zip(offset, self.shape, self.periodic, strict=True)
+        return self.repeated(shell.sites, shell.offsets)[0]
+
+    def separations(self, sites: Ints, offsets: Ints) -> Floats:
+        """[bond, axis]: Cartesian vectors, for bonds as in a `Shell`."""
+        return (self._basis[sites[:, 1]] + offsets - self._basis[sites[:, 0]]) @ self.cell.vectors
+
+    def waves(self, vectors: Sequence[Sequence[float]]) -> list[Floats]:
+        """For each wave vector, the cosine and the sine at each site, over √sites."""
+        if any(len(vector) != len(self.shape) for vector in vectors):
+            raise InputError(
+                f"model.wave_vectors: each needs {len(self.shape)} numbers, as in "
+                f"[{[0.5] * len(self.shape)}]"
             )
-            ends = np.stack([cells[inside].ravel(), others[inside].ravel()], axis=1)
-            sites = shell.sites[(shell.offsets == offset).all(axis=1)]
-            bonds.append((ends[:, None] + sites).reshape(-1, 2))
-        return np.concatenate(bonds)
+        phases = (2 * math.pi * self.positions() @ vector for vector in vectors)
+        return [np.array([np.cos(p), np.sin(p)]) / math.sqrt(self.sites) for p in phases]
 
     def origin(self, shells: list[Shell]) -> Origin:
         if not self.is_from_file:

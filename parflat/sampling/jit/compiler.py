@@ -7,14 +7,16 @@ its template, named by a digest of all that it reaches. Such a copy is cached, a
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from functools import cache
 from types import CellType, FunctionType, ModuleType
 from typing import Any, cast
 
 import numpy as np
-from numba import njit
+from numba import cfunc, njit, types
 from numba.core.errors import NumbaError, NumbaWarning
 
 from parflat.sampling.jit.helpers import HelperCompiler
+from parflat.sampling.jit.memory import table_at
 from parflat.sampling.jit.reach import (
     SLOT,
     among,
@@ -25,7 +27,7 @@ from parflat.sampling.jit.reach import (
     python_function,
 )
 
-__all__ = ["SLOT", "CompileError", "Freezer", "inlined", "specialise", "uncached_is_fine"]
+__all__ = ["SLOT", "CompileError", "Freezer", "inlined", "routine", "specialise", "uncached_is_fine"]
 
 CompileError: type[Exception] = NumbaError
 
@@ -99,6 +101,26 @@ def specialise[Function: Callable[..., Any]](
     It is compiled, or loaded from disk, when first called.
     """
     return cast(Function, Freezer(slots, checked).compile(cast(FunctionType, template), _KERNEL))
+
+
+_BODY = SLOT
+
+
+def _enter(address: int) -> None:
+    _BODY(table_at(address))
+
+
+@cache
+def _native(kernel: Any) -> Any:
+    return cfunc(types.void(types.intp), cache=True, error_model="numpy")(kernel.py_func)
+
+
+def routine(body: Callable[..., None]) -> Any:
+    """A cached C function, which gives `body` the table of integers at an address.
+
+    A kernel that calls it by its `address` need not be compiled again for another one.
+    """
+    return _native(specialise(_enter, {"_BODY": body}))
 
 
 @contextmanager

@@ -67,6 +67,20 @@ def _doubles(typing_context: Any, address: Any) -> Any:
     return types.CPointer(types.float64)(types.intp), lower
 
 
+def _table_at(typing_context: Any, address: Any) -> Any:
+    """The integers that start at an address, as an array for a `procedure`."""
+    kind, size = types.Array(types.int64, 1, "C"), ir.IntType(64)
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        array = context.make_array(kind)(context, builder)
+        data = builder.inttoptr(values[0], size.as_pointer())
+        populate_array(array, data, [size(0)], [size(8)], size(8), None)
+        return array._getvalue()
+
+    return kind(types.intp), lower
+
+
+table_at: Any = intrinsic(_table_at)
 borrowed: Any = intrinsic(_borrow)
 local_words: Any = intrinsic(_local_words)
 call: Any = intrinsic(_call)

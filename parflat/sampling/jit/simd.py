@@ -53,6 +53,33 @@ class Vector:
     def __truediv__(self, other: Vector | float) -> Vector:
         return self._binary("div", other)
 
+    def __neg__(self) -> Vector:
+        return Vector(self.builder, self.builder.fneg(self.value))
+
+    def _intrinsic(self, name: str, *others: Vector | float) -> Vector:
+        kind, values = self.value.type, [self.value, *(self.like(o).value for o in others)]
+        label = f"llvm.{name}.v{self.width}{kind.element.intrinsic_name}"
+        signature = ir.FunctionType(kind, [kind] * len(values))
+        function = cgutils.get_or_insert_function(self.builder.module, signature, label)
+        return Vector(self.builder, self.builder.call(function, values))
+
+    def __abs__(self) -> Vector:
+        return self._intrinsic("fabs")
+
+    def sqrt(self) -> Vector:
+        return self._intrinsic("sqrt")
+
+    def floor(self) -> Vector:
+        return self._intrinsic("floor")
+
+    def times_plus(self, factor: Vector | float, term: Vector | float) -> Vector:
+        """Rounded once, also on a CPU that has no instruction for it."""
+        return self._intrinsic("fma", factor, term)
+
+    def flipped(self, words: Vector) -> Vector:
+        """32-bit floats, negated where the top bit of `words` is set."""
+        return (self.same_bits() ^ (words & 2**31)).same_bits()
+
     def __xor__(self, other: Vector | float) -> Vector:
         return self._binary("xor", other)
 
@@ -100,11 +127,10 @@ class Vector:
         return Vector(self.builder, emit(self.value, ir.VectorType(element, self.width)))
 
     def to_float(self, bits: int = 32) -> Vector:
-        """From signed integers, or from double precision to single."""
+        """From signed integers, or from the other precision."""
         is_whole = isinstance(self.value.type.element, ir.IntType)
-        return self._cast(
-            "sitofp" if is_whole else "fptrunc", ir.FloatType() if bits == 32 else ir.DoubleType()
-        )
+        cast, kind = ("fptrunc", ir.FloatType()) if bits == 32 else ("fpext", ir.DoubleType())
+        return self._cast("sitofp" if is_whole else cast, kind)
 
     def to_int(self) -> Vector:
         """Towards zero, in 32 bits."""
@@ -179,6 +205,12 @@ class Memory:
 
     def scalar(self) -> Any:
         return self.builder.load(self.start)
+
+    def pointee(self, dtype: str) -> Memory:
+        """The array whose address is the first element."""
+        floats = {"float32": ir.FloatType(), "float64": ir.DoubleType()}
+        kind = floats.get(dtype) or ir.IntType(int(dtype[-2:]))
+        return Memory(self.builder, self.builder.inttoptr(self.scalar(), kind.as_pointer()))
 
     def _as_vector(self, width: int) -> Any:
         return self.builder.bitcast(

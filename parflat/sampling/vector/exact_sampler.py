@@ -17,9 +17,9 @@ from parflat.sampling.vector import exact
 from parflat.sampling.vector.ladder import Ladder, ladder_of
 from parflat.sampling.vector.loops import NEGATIVE
 from parflat.sampling.vector.rules import VACANT, Rule
-from parflat.sampling.vector.sampler import VectorSampler
+from parflat.sampling.vector.sampler import DiscreteSampler
 from parflat.sampling.vector.tempering import guide, spread
-from parflat.sampling.vector.walker import VectorWalker, aligned_spins
+from parflat.sampling.vector.walker import VectorWalker, unreachable, aligned_spins
 from parflat.sampling.walker import Landmark
 
 LEAST_SITES = 128  # for a block of sweeps to outweigh its bookkeeping
@@ -80,7 +80,7 @@ class ExactWalker(VectorWalker):
             stream = self.lanes.shared_stream
             level = goal - steer(spins, self._neighbours, stream, goal - origin, attempts)
             if level not in self.window:
-                raise self._unreachable()
+                raise unreachable(self.grid, self.window)
             self._put(lane, spins[:-1, 0], level)
         self.count_moves()
 
@@ -114,7 +114,7 @@ def _halves(rule: Rule, sites: int, lanes: int) -> int:
     return 3 if rule.states == 2 else 7
 
 
-class ExactSampler(VectorSampler):
+class ExactSampler(DiscreteSampler):
     REVISION, COUNTS_ALL_JUMPS, MOVE_NS = 1, True, 0.2
 
     @classmethod

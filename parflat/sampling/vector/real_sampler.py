@@ -17,9 +17,9 @@ from parflat.sampling.scan import PULLS, STEEPEST, Scan
 from parflat.sampling.tallies import GROUPS, frozen
 from parflat.sampling.vector import real
 from parflat.sampling.vector.couplings import Couplings, fits_lanes
-from parflat.sampling.vector.sampler import VectorSampler, pilot_steps
+from parflat.sampling.vector.sampler import DiscreteSampler, pilot_steps
 from parflat.sampling.vector.tempering import guide
-from parflat.sampling.vector.walker import VectorWalker
+from parflat.sampling.vector.walker import VectorWalker, unreachable
 from parflat.sampling.walker import Landmark
 
 LEAST_SITES = 33  # fewer may have so few energies that the general kernel gives each its own bin
@@ -117,7 +117,7 @@ class RealWalker(VectorWalker):
                 if np.median(scout.levels) >= max(goals[stage[0]], self.window.start):
                     break
             if not len(inside := np.flatnonzero(np.isin(scout.levels, self.window))):
-                raise self._unreachable()
+                raise unreachable(self.grid, self.window)
             for lane, source in zip(stage, np.resize(inside, lanes)[stage], strict=True):
                 self.place(int(lane), scout.lanes.spins[:-1, source])
         self.count_moves()
@@ -125,11 +125,6 @@ class RealWalker(VectorWalker):
     def lowest(self) -> Landmark:
         state = self.tallies.best_state
         return Landmark(self.shared.model.energy(state), state.copy())
-
-
-def _is_even(axis: Axis) -> bool:
-    is_open = np.isinf(axis.edges[[0, -1]]).all()
-    return bool(is_open and np.ptp(axis.widths) < 1e-9 * axis.widths.max())
 
 
 def _slopes(scan: Scan, axis: Axis) -> Floats:
@@ -140,7 +135,7 @@ def _slopes(scan: Scan, axis: Axis) -> Floats:
     return np.array([energies, np.clip(pulls, -most, most)])
 
 
-class RealSampler(VectorSampler):
+class RealSampler(DiscreteSampler):
     REVISION, MOVE_NS = 2, 1.0
 
     @classmethod
@@ -217,6 +212,6 @@ class RealSampler(VectorSampler):
             scan, self.spec, "energy", lambda t: self.warm(lowest, t, random), even=True
         )
         axis = replace(axis, slopes=_slopes(scan, axis))
-        if axes and _is_even(axes[0]):
+        if axes and axes[0].is_even:
             axis = adopted(axes[0], axis)
         return Grid.with_all_jumps(axis), landmarks

@@ -11,6 +11,7 @@ from parflat.arrays import Flags, Floats
 from parflat.estimator.balance import guess_ln_g
 from parflat.job.schema import Energy
 from parflat.models.discrete.model import SiteModel
+from parflat.models.magnets.model import Magnet
 from parflat.sampling.general.audit import compile_failure
 from parflat.sampling.general.fingerprint import of_added
 from parflat.sampling.grid import Grid
@@ -18,7 +19,7 @@ from parflat.sampling.jit.compiler import CompileError, specialise, uncached_is_
 from parflat.sampling.sampler import Model, Request, Sampler
 from parflat.sampling.vector import loops, measure
 from parflat.sampling.vector.tempering import NO_GUIDE
-from parflat.sampling.vector.walk import Block, Sites
+from parflat.sampling.vector.walk import Block, Sites, sweep
 from parflat.sampling.vector.walker import Shared, aligned_spins
 
 SHORTEST_ROUND = 200_000  # moves
@@ -40,10 +41,10 @@ def pilot_steps(grid: Grid, window: range) -> Floats | None:
     return np.interp(axis.edges[window.start + 1 : window.stop], *axis.slopes) * axis.widths[0]
 
 
-def _block(sites: int, lanes: int) -> Block:
+def tempered_block(before: NDArray[Any], lanes: int) -> Block:
     return Block(
         guide=NO_GUIDE,
-        before=aligned_spins(sites, lanes),
+        before=before,
         betas=np.zeros(lanes),
         tried=np.zeros(lanes, np.int32),
         moved=np.zeros(lanes),
@@ -51,50 +52,29 @@ def _block(sites: int, lanes: int) -> Block:
     )
 
 
-class VectorSampler(Sampler):
+class VectorSampler[Spins: (SiteModel, Magnet)](Sampler):
     NAME = "vector"
     LANES, SITE_ORDERS, BATCH = 64, ("sweep", "random"), None
     CAN_TEMPER = COUNTS_LEAD = True
     MOVE_NS: ClassVar[float]  # roughly
 
-    ways_back = 1.0  # as in `guess_ln_g`
+    model: Spins
 
-    @classmethod
-    def accepts(cls, model: Model, request: Request) -> bool:
-        is_textbook = request.lanes == 1 and request.site_order != "sweep"
-        by_energy = list(request.axes) == ["energy"] and not request.beta
-        if not (isinstance(model, SiteModel) and by_energy) or is_textbook:
-            return False
-        return model.states**2 <= 256 or not len(model.probes.plan.bonds)  # a pair fits in a byte
-
-    def _bind(self, model: SiteModel, request: Request, halves: int, slots: dict[str, Any]) -> None:
-        """`halves` is the number of half sweeps in a tick, and `slots` are those of the energy."""
-        self.spec = cast(Energy, request.axes["energy"])
+    def _describe(self, model: Spins, request: Request, halves: int) -> None:
+        """`halves` is the number of half sweeps in a tick."""
+        self.model, self.spec, graph = model, cast(Energy, request.axes["energy"]), model.graph
         self.lanes = self.least_batch = lanes = request.lanes or self.LANES
         self.sites = self.state_bytes = model.sites
         self.sweep_ticks, self.tick_moves = 1, lanes * model.sites * halves // 2
         self.move_cost = max(64 // lanes, 1)
         self.shortest_round = SHORTEST_ROUND // (self.tick_moves * self.move_cost)
         self.observables, self.ln_total = model.names, model.ln_total
-        self.fingerprint, self.is_ferromagnet = (
-            model.fingerprint | of_added(model.added),
-            model.is_ferromagnet,
-        )
-        self.counts_states, self.origin, self.ordered_energies = True, model.origin, None
-        if model.graph.is_lattice:
+        self.fingerprint = model.fingerprint | of_added(model.added)
+        self.is_ferromagnet, self.origin = model.is_ferromagnet, model.origin
+        self.ordered_energies = None
+        if graph.is_lattice:
             energies = list(map(model.energy, model.ordered_states()))
             self.ordered_energies = min(energies), max(energies)
-        slots = slots | measure.slots(model, lanes)
-        slots |= {
-            "STATES": model.states,
-            "TEMPERED": halves > 2,
-            "SETTLE": loops.settle(lanes),
-        }
-        kernel = cache(lambda template: specialise(template, slots))
-        block = _block(model.sites * (halves > 2), lanes)
-        self.shared = Shared(
-            model, _sites(model, halves, request, self.MOVE_NS), lanes, block, kernel
-        )
 
     @abstractmethod
     def _load(self) -> None:
@@ -105,12 +85,16 @@ class VectorSampler(Sampler):
             with uncached_is_fine():
                 self._load()
         except CompileError as error:
-            if not self.shared.model.added:
+            if not self.model.added:
                 raise
             raise compile_failure(error, "observables: each must return one type") from None
 
     def present(self, state: NDArray[Any]) -> NDArray[Any]:
-        return self.shared.model.present(state)
+        return self.model.present(state)
+
+    @abstractmethod
+    def _guess(self, grid: Grid, window: range, counts: Floats) -> Floats:
+        """ln g at every level of a window, however few the counts."""
 
     def guess_weights(
         self,
@@ -121,9 +105,39 @@ class VectorSampler(Sampler):
         settled: Flags,
         frequencies: Floats,
     ) -> Floats:
-        guess = guess_ln_g(counts, grid.jumps, pilot_steps(grid, window), self.ways_back)
-        levels = np.arange(len(ln_g))
+        guess, levels = self._guess(grid, window, counts), np.arange(len(ln_g))
         guess -= np.log(np.interp(levels, levels[frequencies > 0], frequencies[frequencies > 0]))
         if settled.any():
             guess += np.interp(levels, levels[settled], (ln_g - guess)[settled])
         return guess
+
+
+class DiscreteSampler(VectorSampler[SiteModel]):
+    ways_back = 1.0  # as in `guess_ln_g`
+
+    @classmethod
+    def accepts(cls, model: Model, request: Request) -> bool:
+        is_textbook = request.lanes == 1 and request.site_order != "sweep"
+        if not (isinstance(model, SiteModel) and request.is_in_energy) or is_textbook:
+            return False
+        return model.states**2 <= 256 or not len(model.probes.plan.bonds)  # a pair fits in a byte
+
+    def _bind(self, model: SiteModel, request: Request, halves: int, slots: dict[str, Any]) -> None:
+        """`slots` are those of the energy."""
+        self._describe(model, request, halves)
+        lanes, self.counts_states = self.lanes, True
+        slots = slots | measure.slots(model, lanes)
+        slots |= {
+            "MOVE": sweep,
+            "STATES": model.states,
+            "TEMPERED": halves > 2,
+            "SETTLE": loops.settle(lanes),
+        }
+        kernel = cache(lambda template: specialise(template, slots))
+        block = tempered_block(aligned_spins(model.sites * (halves > 2), lanes), lanes)
+        self.shared = Shared(
+            model, _sites(model, halves, request, self.MOVE_NS), lanes, block, kernel
+        )
+
+    def _guess(self, grid: Grid, window: range, counts: Floats) -> Floats:
+        return guess_ln_g(counts, grid.jumps, pilot_steps(grid, window), self.ways_back)

@@ -1,4 +1,4 @@
-"""The vector kernel's walk. `exact.py` or `real.py` fills in the slots, by the kind of energy."""
+"""The vector kernel's walk. `exact.py`, `real.py` or `magnets/` fills in the slots."""
 
 from typing import Any, NamedTuple
 
@@ -23,6 +23,7 @@ from parflat.sampling.tallies import (
 from parflat.sampling.vector.tempering import draw_betas, judge, reflect_betas
 
 TEMPERED = SETTLE = SLOT
+MOVE = SLOT  # (walk, tick, whether the weights are loaded): one tick; returns that again
 DRAW = SLOT  # (stream, count, draws): what the lanes share of so many moves
 MEASURE = SLOT  # (walk, first group): tally the observables of each lane
 LOAD_WEIGHTS = SLOT  # (walk): prepare for look-ups in the weights as they are now
@@ -62,7 +63,7 @@ class Block(NamedTuple):
     """The same for tempered blocks."""
 
     guide: Floats  # with no rows, all sweeps look their thresholds up
-    before: Spins  # the spins at the start of the block
+    before: NDArray[Any]  # the spins at the start of the block
     betas: Floats
     tried: Levels  # where each lane ended
     moved: Floats  # and how far it went
@@ -72,7 +73,7 @@ class Block(NamedTuple):
 class Lanes(NamedTuple):
     """The configurations of a walker and their random streams."""
 
-    spins: Spins  # [site, lane], and one more row for the vacant site
+    spins: NDArray[Any]  # [site, lane], and one more row for the vacant site; or as in a magnet
     levels: Levels  # [lane]
     energy: Floats  # [lane]: whole numbers of a small unit; unused in exact levels
     streams: Words  # [4, lane]
@@ -86,9 +87,9 @@ class Walk(NamedTuple):
     tallies: Tallies
     frame: Frame
     graph: Sites
-    room: Room
+    room: Any  # a `Room`, or that of a magnet
     block: Block
-    probes: Plan
+    probes: Plan | Any
     own: Any  # what the kind of energy needs besides
     orders: Orders
     ln_g: Floats
@@ -97,7 +98,7 @@ class Walk(NamedTuple):
 
 def route_of(walk: Walk, half: int, backwards: bool) -> Words:
     """The sites of a half sweep, with a fresh draw for each."""
-    route = walk.room.routes[2 * backwards + half % 2]
+    route: Words = walk.room.routes[2 * backwards + half % 2]
     DRAW(walk.lanes.shared_stream, len(route), walk.room.draws)
     return route
 
@@ -136,26 +137,32 @@ def _sample(walk: Walk, tick: int) -> int:
     return passages
 
 
+def sweep(walk: Walk, tick: int, loaded: bool) -> bool:
+    """The `MOVE` of discrete spins."""
+    graph, is_guided = walk.graph, len(walk.block.guide) > 0
+    half, stop = tick * graph.halves, (tick + 1) * graph.halves
+    plain = 2 * (half % LOOK_UP_HALVES < graph.halves) if is_guided else graph.halves
+    if plain and not loaded:
+        LOAD_WEIGHTS(walk)
+    if graph.shuffled:
+        for site in range(len(graph.order)):
+            graph.order[site] = below(walk.lanes.shared_stream, len(graph.order))
+    for part in range(half, half + plain):
+        PLAIN_SWEEP(walk, route_of(walk, part, False))
+    if is_guided if TEMPERED else False:  # in this form numba drops the branch
+        _tempered_block(walk, range(half + plain, stop), plain > 0 or tick == walk.orders.start)
+    return loaded or plain > 0
+
+
 def advance(given: Walk) -> int:
     """Advance all lanes in lockstep, and return the number of passages."""
     walk = borrowed(given)
-    graph, orders, count, passages = walk.graph, walk.orders, len(walk.lanes.levels), 0
-    end, is_guided = orders.start + orders.ticks, len(walk.block.guide) > 0
+    orders, count, passages = walk.orders, len(walk.lanes.levels), 0
+    end = orders.start + orders.ticks
     for first in range(orders.start, end, orders.batch // count):
-        last, loaded = min(first + orders.batch // count, end), False
+        last, loaded = min(first + orders.batch // count, end), np.bool_(False)
         for tick in range(first, last):
-            half, stop = tick * graph.halves, (tick + 1) * graph.halves
-            plain = 2 * (half % LOOK_UP_HALVES < graph.halves) if is_guided else graph.halves
-            if plain and not loaded:
-                LOAD_WEIGHTS(walk)
-                loaded = True
-            if graph.shuffled:
-                for site in range(len(graph.order)):
-                    graph.order[site] = below(walk.lanes.shared_stream, len(graph.order))
-            for part in range(half, half + plain):
-                PLAIN_SWEEP(walk, route_of(walk, part, False))
-            if is_guided if TEMPERED else False:  # in this form numba drops the branch
-                _tempered_block(walk, range(half + plain, stop), plain > 0 or tick == orders.start)
+            loaded = MOVE(walk, tick, loaded)
             passages += _sample(walk, tick)
         step = gain(orders, first * count)
         samples = (last - first) * count

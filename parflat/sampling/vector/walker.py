@@ -1,5 +1,6 @@
 """A walker on the vector kernel, whatever its kind of energy."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Callable
 from typing import Any, ClassVar, NamedTuple
@@ -30,11 +31,31 @@ class Shared(NamedTuple):
     kernel: Callable[[Any], Any]  # compiles a template for this model, or loads it
 
 
-def aligned_spins(rows: int, lanes: int) -> Spins:
+def aligned(shape: tuple[int, ...], dtype: Any, value: float = 0) -> NDArray[Any]:
     """Rows that start on cache lines; a load that straddles two costs double."""
-    raw = np.full(rows * lanes + 64, VACANT, np.uint8)
-    start = -raw.ctypes.data % 64
-    return raw[start : start + rows * lanes].reshape(rows, lanes)
+    raw = np.full(math.prod(shape) + 64, value, dtype)
+    start = -raw.ctypes.data % 64 // raw.itemsize
+    return raw[start : start + math.prod(shape)].reshape(shape)
+
+
+def aligned_spins(rows: int, lanes: int) -> Spins:
+    return aligned((rows, lanes), np.uint8, VACANT)
+
+
+def unreachable(grid: Grid, window: range) -> InputError:
+    low, high = grid.label(np.array([window.start, window[-1]]))
+    return InputError(
+        f"parallel.windows: no state was found from {low:g} to {high:g}; "
+        "use fewer windows or a wider range"
+    )
+
+
+def free_batch(orders: Orders, walker: Walker) -> int:
+    """As many samples as change the weights only a little."""
+    lanes = len(walker.levels)
+    drift = gain(orders, orders.start * lanes) * lanes / len(walker.window)
+    ticks = orders.ticks if drift * orders.ticks < BATCH_DRIFT else int(BATCH_DRIFT / drift)
+    return max(ticks, 1) * lanes
 
 
 class VectorWalker(Walker):
@@ -79,20 +100,6 @@ class VectorWalker(Walker):
         last = max(window[-1] - reach, window.start) if window[-1] < high else high
         return [round(first + (last - first) * (lane + 0.5) / lanes) for lane in range(lanes)]
 
-    def _unreachable(self) -> InputError:
-        low, high = self.grid.label(np.array([self.window.start, self.window[-1]]))
-        return InputError(
-            f"parallel.windows: no state was found from {low:g} to {high:g}; "
-            "use fewer windows or a wider range"
-        )
-
-    def _free_batch(self, orders: Orders) -> int:
-        """As many samples as change the weights only a little."""
-        lanes = self.shared.lanes
-        drift = gain(orders, orders.start * lanes) * lanes / len(self.window)
-        ticks = orders.ticks if drift * orders.ticks < BATCH_DRIFT else int(BATCH_DRIFT / drift)
-        return max(ticks, 1) * lanes
-
     def _given(self, orders: Orders, ln_g: Floats, histogram: Ints) -> Walk:
         model, sites, lanes, block, _ = self.shared
         if sites.halves > 2 and orders.ticks:
@@ -111,7 +118,7 @@ class VectorWalker(Walker):
             measured=np.zeros(self._observables),
             visits=np.zeros(len(self.window), np.int64),
         )
-        orders = orders._replace(batch=orders.batch or self._free_batch(orders))
+        orders = orders._replace(batch=orders.batch or free_batch(orders, self))
         state = self.lanes, self.reached, self.tallies, self.frame
         return Walk(*state, sites, room, block, plan, self._own(), orders, ln_g, histogram)
 

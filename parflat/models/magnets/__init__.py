@@ -1,0 +1,1 @@
+"""Classical magnets: unit vectors on fixed sites."""
