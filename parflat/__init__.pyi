@@ -5,6 +5,7 @@ from .analysis.finite_size import binder_crossing as binder_crossing
 from .analysis.finite_size import by_size as by_size
 from .analysis.finite_size import extrapolate as extrapolate
 from .analysis.peaks import peaks as peaks
+from .analysis.relaxation import relax as relax
 from .analysis.sources import density as density
 from .analysis.sources import merge as merge
 from .analysis.structure import lowest_structure as lowest_structure

@@ -61,5 +61,7 @@ def per_site(density: Density, means: dict[str, Floats], beta: float) -> dict[st
             )
     for name, meaning in density.meanings.items():
         if meaning.response and name in means:
-            found[meaning.response] = found.get(meaning.response, 0) + _part(meaning, means[name], beta, sites)
+            found[meaning.response] = found.get(meaning.response, 0) + _part(
+                meaning, means[name], beta, sites
+            )
     return found

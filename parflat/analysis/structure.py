@@ -5,27 +5,32 @@ from typing import Any
 
 import numpy as np
 
+from parflat.analysis.relaxation import relax
 from parflat.analysis.sources import Run, merge
 from parflat.errors import InputError
 from parflat.models.geometry.lattice import built_in_cell
 from parflat.models.geometry.structure import through
+from parflat.models.magnets.keys import VectorSpins
 from parflat.models.on_sites import OnLattice
 
 
-def lowest_structure(run: Run, lattice_constant: float | None = None) -> Any:
+def lowest_structure(run: Run, lattice_constant: float | None = None, relaxed: bool = False) -> Any:
     """The lowest state as ASE's `Atoms`, with its `energy` in their `info`.
 
     Species that are elements keep their names; all are also given by number in the tags. Spins are
     the initial magnetic moments. A built-in lattice has cells `lattice_constant` wide, or 1 Å.
+    If `relaxed`, a magnet is first taken down to the nearest minimum of its energy.
     """
     result = merge([run])
-    keys, described, state = result.job.model, result.model, result.best.state
+    keys, described = result.job.model, result.model
     if not isinstance(keys, OnLattice) or not (keys.shape or keys.structure):
         raise InputError("structure: this model's sites have no positions; /best holds its state")
     if (dimensions := len(keys.sides) or 3) > 3:
         raise InputError(f"structure: a lattice in {dimensions} dimensions fits no structure file")
     if lattice_constant is not None and (described.cell or not 0 < lattice_constant < np.inf):
         raise InputError("lattice_constant: needs a positive length, and a built-in lattice")
+    best = relax(result) if relaxed else result.best
+    state = best.state
     cell = described.cell or built_in_cell(keys.lattice, dimensions)
     lattice, vectors, basis = keys.geometry(cell), np.eye(3), np.zeros((len(cell.basis), 3))
     vectors[:dimensions, :dimensions], basis[:, :dimensions] = cell.vectors, cell.basis
@@ -40,6 +45,8 @@ def lowest_structure(run: Run, lattice_constant: float | None = None) -> Any:
     names = np.resize(np.array(cell.elements or ["X"], object), len(atoms))
     values = np.zeros((len(atoms), state.size // lattice.sites))
     values[is_site] = state.reshape(lattice.sites, -1)
+    if isinstance(keys, VectorSpins):
+        values[is_site] *= keys.site_moments(lattice.graph([]), lattice)[:, None]
     if described.species:
         names[is_site] = np.array(described.species)[state.ravel()]
     atoms.numbers = [atomic_numbers.get(name, 0) for name in names]
@@ -49,7 +56,7 @@ def lowest_structure(run: Run, lattice_constant: float | None = None) -> Any:
         atoms.set_initial_magnetic_moments(values[:, 0])
     else:
         atoms.set_initial_magnetic_moments(np.pad(values, [(0, 0), (0, 3 - values.shape[1])]))
-    atoms.info["energy"] = result.best.energy
+    atoms.info["energy"] = best.energy
     return atoms
 
 

@@ -4,6 +4,7 @@ import argparse
 
 from parflat.cli import sources
 from parflat.cli.text import print_numbers
+from parflat.errors import InputError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -13,6 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--structure", metavar="FILE", help="write the lowest state instead, as in best.xyz")
     add("--lattice-constant", type=float, metavar="Å", help="for that, on a built-in lattice")
+    add("--relax", action="store_true", help="first take a magnet's state down to its minimum")
 
 
 def execute(arguments: argparse.Namespace) -> None:
@@ -20,13 +22,17 @@ def execute(arguments: argparse.Namespace) -> None:
     from parflat.analysis.sources import merge, require_converged
     from parflat.reporting.wording import ANCHORS
 
+    if arguments.relax and not arguments.structure:
+        raise InputError("--relax: applies to the lowest state; add --structure FILE")
     result = merge(arguments.files)
     require_converged(result, arguments.provisional)
     if arguments.structure:
         from parflat.analysis.structure import lowest_structure, write_structure
 
-        write_structure(lowest_structure(result, arguments.lattice_constant), arguments.structure)
-        print(f"{arguments.structure}: the lowest state, at energy {result.best.energy:.10g}")
+        atoms = lowest_structure(result, arguments.lattice_constant, arguments.relax)
+        write_structure(atoms, arguments.structure)
+        state = "the lowest state" + ", relaxed" * arguments.relax
+        print(f"{arguments.structure}: {state}, at energy {atoms.info['energy']:.10g}")
         return
     sources.note(f"ln g is {ANCHORS[result.estimate.anchor]}")
     sources.note_units(result.job.model.unit or "")

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from parflat.arrays import Flags, Floats
 from parflat.estimator.averages import effective_groups, level_means
-from parflat.estimator.quadrature import POINTS, gauss_rule, observable_at_nodes, reweighted
+from parflat.estimator.quadrature import POINTS, CubicFit, gauss_rule, reweighted
 from parflat.result import Observable, Points
 from parflat.sampling.tallies import OBSERVABLE_POWERS, POWERS
 
@@ -99,11 +99,14 @@ def points(bins: Bins, ground: Ground | None, names: tuple[str, ...]) -> Points:
         return np.broadcast_to(by_bin[:, None], kept.shape)[kept]
 
     values, misfits = {}, {}
-    for place, name in enumerate(names if moments.shape[2] else ()):
-        products = moments[..., _column(bins, place) :][..., :OBSERVABLE_POWERS]
-        fitted, misfit = observable_at_nodes(rule, moments[..., :POWERS], products)
-        fitted[:, ~_is_measured(np.maximum(moments[..., 0], 0))] = np.nan
-        values[name], misfits[name] = fitted[:, kept], each(misfit / scales[:, 0] ** POINTS)
+    if moments.shape[2] and names:
+        fit = CubicFit(rule, moments[..., :POWERS])
+        is_measured = _is_measured(np.maximum(moments[..., 0], 0))
+        for place, name in enumerate(names):
+            products = moments[..., _column(bins, place) :][..., :OBSERVABLE_POWERS]
+            fitted, misfit = fit.at_nodes(products)
+            fitted[:, ~is_measured] = np.nan
+            values[name], misfits[name] = fitted[:, kept], each(misfit / scales[:, 0] ** POINTS)
     return Points(
         row=each(rows[held]),
         energy=energy[kept],

@@ -121,7 +121,7 @@ def _probabilities(counts: Floats, proposals: int) -> Floats:
     return transitions
 
 
-def findings_of(ensemble: Ensemble, survey: Survey) -> Findings:
+def findings_of(ensemble: Ensemble, survey: Survey, with_points: bool = True) -> Findings:
     reports, occupied, groups, energies, moments, arrivals = survey
     sampler, grid, first = ensemble.sampler, ensemble.plan.grid, ensemble.spans[0].start
     counts, middle = groups.sum(axis=0), len(grid.jumps) // 2
@@ -146,7 +146,7 @@ def findings_of(ensemble: Ensemble, survey: Survey) -> Findings:
     rows = _rows(grid, levels, observables)
     lowest = reduce(Lowest.plus, (r.ground for r in reports))
     ground = ground_in(grid, levels, lowest)
-    if grid.has_real_energies and len(shown):
+    if grid.has_real_energies and len(shown) and with_points:
         points = contents.points(bins, ground, sampler.observables)
 
     known = int(np.count_nonzero(wanted & occupied))

@@ -143,7 +143,10 @@ class Launch:
 
     def _findings(self, observables: bool) -> Findings | None:
         found = survey(self.ensemble, observables)
-        return found and findings_of(self.ensemble, found)
+        # A check needs the bins' points only to try a temperature, or to pool two estimates.
+        job, inherited = self.ensemble.plan.job, self.judge.inherited
+        with_points = bool(observables or job.coldest or inherited)
+        return found and findings_of(self.ensemble, found, with_points)
 
     def _restart(self, plan: Plan, findings: Findings, phase: Phase) -> Restart:
         self._landmarks = self._landmarks or pilot(self.sampler)[1]

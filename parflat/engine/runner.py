@@ -191,7 +191,7 @@ def _sample(
             progress(launch.progress(pacer.seconds))
         if reached or launch.ensemble.steps >= limit:
             break
-        if (order := pacer.poll(work)) == SAVE:
+        if (order := pacer.poll(work)) == SAVE and launch.path:
             start = pacer.seconds
             launch.save(launch.report("running", start))
             pacer.saved(pacer.seconds - start)

@@ -68,23 +68,32 @@ def reweighted(rule: Rule, moments: Floats) -> Floats:
     return rule.weights * np.clip(np.einsum("bdp,sbd->sbp", rule.at_nodes(), means), 0.1, 10)
 
 
-def observable_at_nodes(rule: Rule, powers: Floats, products: Floats) -> tuple[Floats, Floats]:
-    """An observable's cubic fit in x, from Σ xᵏ and Σ O xᵏ [group, bin, k] of its measurements.
+class CubicFit:
+    """Fits observables by cubics in x, from Σ xᵏ [group, bin, k] of their measurements."""
 
-    Returns its values [sample, bin, point], the estimate and then its jackknife replicas; and the
-    coefficient of β⁴ in what the fit misses of the observable's mean.
-    """
-    count = np.maximum(powers[..., 0].sum(axis=0), 1e-300)[:, None]
-    powers, products = powers / count, products / count
-    mean = products[..., 0].sum(axis=0)
-    products = products - mean[:, None] * powers[..., : POINTS + 1]  # so a constant stays exact
-    basis, forms = rule.basis, _hankel(powers, POINTS + 1, POINTS)
-    gram = basis @ forms.sum(axis=0)[:, :POINTS] @ basis.swapaxes(1, 2)
-    solve = basis.swapaxes(1, 2) @ np.linalg.pinv(gram, 1e-6, hermitian=True) @ basis
-    fit = np.einsum("bij,bj->bi", solve, products.sum(axis=0)[:, :POINTS])
-    left = products - np.einsum("gbki,bi->gbk", forms, fit)
-    shifts = np.einsum("bij,gbj->gbi", solve, left[..., :POINTS]) * len(left) / (len(left) - 1)
-    fits = np.concatenate([fit[None], fit - shifts])
-    values = np.einsum("sbi,bpi->sbp", fits, rule.nodes[..., None] ** np.arange(POINTS))
-    misfit = np.einsum("bk,bk->b", left.sum(axis=0), rule.vanishing) / math.factorial(POINTS)
-    return mean[:, None] + values, misfit
+    def __init__(self, rule: Rule, powers: Floats) -> None:
+        self._count = np.maximum(powers[..., 0].sum(axis=0), 1e-300)[:, None]
+        # Bins come first from here on, so that each product is one matrix for a bin.
+        powers, basis = (powers / self._count).swapaxes(0, 1), rule.basis
+        forms = _hankel(powers, POINTS + 1, POINTS)
+        gram = basis @ forms.sum(axis=1)[:, :POINTS] @ basis.swapaxes(1, 2)
+        self._solve = basis.swapaxes(1, 2) @ np.linalg.pinv(gram, 1e-6, hermitian=True) @ basis
+        self._powers, self._vanishing = powers[..., : POINTS + 1].copy(), rule.vanishing
+        self._forms = forms.reshape(len(forms), -1, POINTS)
+        self._nodes = rule.nodes[:, None] ** np.arange(POINTS)[:, None]
+
+    def at_nodes(self, products: Floats) -> tuple[Floats, Floats]:
+        """From Σ O xᵏ [group, bin, k].
+
+        Returns the values [sample, bin, point], the estimate and then its jackknife replicas; and
+        the coefficient of β⁴ in what the fit misses of the observable's mean.
+        """
+        groups, products = len(products), (products / self._count).swapaxes(0, 1).copy()
+        mean = products[..., 0].sum(axis=1)[:, None, None]
+        products -= mean * self._powers  # so a constant stays exact
+        fit = products[..., :POINTS].sum(axis=1, keepdims=True) @ self._solve
+        left = products - (self._forms @ fit.swapaxes(1, 2)).reshape(products.shape)
+        shifts = left[..., :POINTS] @ self._solve * (groups / (groups - 1))
+        values = mean + np.concatenate([fit, fit - shifts], axis=1) @ self._nodes
+        misfit = np.vecdot(left.sum(axis=1), self._vanishing) / math.factorial(POINTS)
+        return values.swapaxes(0, 1), misfit

@@ -44,7 +44,9 @@ def _gauge(name: str, function: Any, present: Callable[[State], State], state: S
     return Gauge(tuple(names), fill_array if isinstance(value, np.ndarray) else fill_number)
 
 
-def _added[Model: (SiteModel, Magnet, Contract)](model: Model, functions: Any, source: str) -> Model:
+def _added[Model: (SiteModel, Magnet, Contract)](
+    model: Model, functions: Any, source: str
+) -> Model:
     if not (isinstance(functions, Mapping) and functions):
         raise InputError(f'{source}: needs observables = {{"name": function}}')
     check_observables(functions, source)

@@ -59,7 +59,9 @@ def _tag(table: Any) -> str:
     return table["name"] if isinstance(table, dict) else table.name
 
 
-def build_model(keys: ModelKeys, own: Any = None, observables: Any = None) -> SiteModel | Magnet | Contract:
+def build_model(
+    keys: ModelKeys, own: Any = None, observables: Any = None
+) -> SiteModel | Magnet | Contract:
     """`own` is a model given in Python in place of a file, and so are `observables`."""
     model = keys.build(own) if isinstance(keys, Custom) else keys.build()
     return with_observables(model, keys.observables, observables)

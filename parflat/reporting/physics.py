@@ -25,6 +25,8 @@ LABELS = {
     "staggered_order": r"Staggered order $\langle m_s\rangle$",
     "warren_cowley": r"Warren-Cowley $\alpha$",
     "structure_factor": "Structure factor $S(q)$",
+    "axis_susceptibility": r"Susceptibility $\chi_a/N$",
+    "helicity_modulus": r"Helicity modulus $\Upsilon$",
     "binder": "Binder cumulant $U_4$",
 }
 UNITS = {"energy": "{}", "free_energy": "{}", "heat_capacity": "{}/K", "entropy": "{}/K"}

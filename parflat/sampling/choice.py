@@ -3,8 +3,8 @@
 from parflat.sampling.general.sampler import GeneralSampler
 from parflat.sampling.sampler import Model, Request, Sampler
 from parflat.sampling.vector.exact_sampler import ExactSampler
-from parflat.sampling.vector.real_sampler import RealSampler
 from parflat.sampling.vector.magnets.sampler import MagnetSampler
+from parflat.sampling.vector.real_sampler import RealSampler
 
 # The fastest first.
 KERNELS: tuple[type[Sampler], ...] = ExactSampler, RealSampler, MagnetSampler, GeneralSampler

@@ -7,7 +7,6 @@ from itertools import combinations
 import numpy as np
 
 from parflat.arrays import Floats, Ints
-from parflat.errors import InputError
 from parflat.models.discrete.probes import UNLIKE, Amplitude, PairOrder
 from parflat.models.geometry.graph import Graph, components
 from parflat.models.geometry.lattice import Lattice

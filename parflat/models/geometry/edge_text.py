@@ -93,7 +93,7 @@ def _extras(path: Path, header: Row, rows: list[Row]) -> Floats | None:
 
 
 def _data(path: Path, rows: list[Row]) -> tuple[list[Row], Row | None]:
-    """The rows below any titles, and the header that named their columns, which are now in order."""
+    """The rows below any titles, and any header that named their columns, now in order."""
     columns, width, header = None, 0, None
     for start, (line, found) in enumerate(rows):
         if columns and len(found) == width and all(is_number(found[c]) for c in columns[:2]):

@@ -87,7 +87,9 @@ def _tensors(path: Path, entries: Entries, components: int, mirrors: tuple[Ints,
     rise = np.diff(entries.pairs)[:, 0]
     tensors[rise < 0] = tensors[rise < 0].swapaxes(1, 2)
     unlike = np.zeros(len(tensors), bool)
-    unlike[later] = np.abs(tensors[later] - tensors[earlier]).max(axis=(1, 2)) > 1e-9 * np.abs(tensors).max()
+    unlike[later] = (
+        np.abs(tensors[later] - tensors[earlier]).max(axis=(1, 2)) > 1e-9 * np.abs(tensors).max()
+    )
     beyond = tensors[:, components:].any(axis=(1, 2)) | tensors[:, :, components:].any(axis=(1, 2))
     for is_wrong, reason in (
         ((rise == 0) & tensors.any(axis=(1, 2)), "a field has no tensor; use model.anisotropy"),

@@ -9,7 +9,7 @@ MOST_MEMBERS = 1000  # of a cell
 
 
 def faces(lattice: Lattice) -> list[Ints]:
-    """Arrays [face, corner] of sites, anticlockwise in x and y. None unless bonds tile that plane."""
+    """Arrays [face, corner] of sites, anticlockwise in x and y, if the bonds tile that plane."""
     shape, vectors = lattice.shape, np.array(lattice.cell.vectors)
     is_plane = len(shape) == 2 or (lattice.is_from_file and shape[2] == 1)
     if not is_plane or lattice.members > MOST_MEMBERS or not (shells := lattice.shells(1)):

@@ -30,6 +30,7 @@ class Graph:
     is_lattice: bool = False  # connected, with all weights 1 and no fields
     fields: Floats | None = None  # [site]: each adds -field × s to the energy
     tensors: Floats | None = None  # [bond, component, component], between vector spins
+    separations: Floats | None = None  # [bond, axis]: from its first site to its second
     origin: Origin = NO_FILE
     fingerprint: Fingerprint = field(default_factory=dict)  # of what was read from a file
 

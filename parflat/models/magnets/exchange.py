@@ -1,15 +1,16 @@
 """The bonds of a magnet on a lattice, each with its tensor."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from parflat.arrays import Floats, Ints
 from parflat.errors import InputError
+from parflat.models.geometry.graph import Graph, antisymmetric
 from parflat.models.geometry.lattice import Lattice
 from parflat.models.magnets.terms import Bond
-from parflat.models.geometry.graph import antisymmetric
 
 
 class CellBonds(NamedTuple):
@@ -25,16 +26,17 @@ def by_shell(
 ) -> list[CellBonds]:
     """From a tensor and the length of a DM vector for each shell."""
     found = []
-    for (sites, offsets, _), tensor, strength in zip(
-        lattice.sharp_shells(len(exchange)), exchange, dm, strict=True
-    ):
+    shells = lattice.sharp_shells(len(exchange)) if len(exchange) else []
+    for (sites, offsets, _), tensor, strength in zip(shells, exchange, dm, strict=True):
         tensors = np.tile(tensor, (len(sites), 1, 1))
         if strength:
             if len(lattice.shape) > 3:
                 raise InputError("model.dm: needs a lattice in at most 3 dimensions")
             along = np.pad(lattice.separations(sites, offsets), [(0, 0), (0, 3 - offsets.shape[1])])
             along /= np.linalg.norm(along, axis=1, keepdims=True)
-            tensors += strength * antisymmetric(np.cross([0, 0, 1], along) if is_interfacial else along)
+            tensors += strength * antisymmetric(
+                np.cross([0, 0, 1], along) if is_interfacial else along
+            )
         found.append(CellBonds(sites, offsets, tensors))
     return found
 
@@ -57,9 +59,10 @@ def listed(lattice: Lattice, bonds: Sequence[Bond], components: int) -> CellBond
     return CellBonds(np.array([bond.sites for bond in bonds]), np.array(offsets), tensors)
 
 
-def tiled(lattice: Lattice, parts: Sequence[CellBonds]) -> tuple[Ints, Floats, Floats]:
-    """Over all cells: the two sites of each bond, its tensor, and the vector between them."""
+def tiled(lattice: Lattice, graph: Graph, parts: Sequence[CellBonds]) -> Graph:
+    """With these bonds, over all cells, in place of its own."""
     sites, offsets, tensors = (np.concatenate(column) for column in zip(*parts, strict=True))
     sites, offsets, tensors = (a[tensors.any(axis=(1, 2))] for a in (sites, offsets, tensors))
     bonds, kinds = lattice.repeated(sites, offsets)
-    return bonds, tensors[kinds], lattice.separations(sites, offsets)[kinds]
+    along = lattice.separations(sites, offsets)[kinds]
+    return replace(graph, bonds=bonds, tensors=tensors[kinds], separations=along)

@@ -19,12 +19,11 @@ from parflat.models.geometry.edges import read_edges
 from parflat.models.geometry.graph import Graph, two_colours
 from parflat.models.geometry.lattice import Lattice
 from parflat.models.magnets import exchange, orders
-from parflat.models.magnets.model import Magnet
-from parflat.models.magnets.terms import Anisotropies, Bonds, Vector, sized
+from parflat.models.magnets.model import Magnet, between_sites, without_trace
+from parflat.models.magnets.terms import Anisotropies, Bonds, Direction, Vector, sized
 from parflat.models.observables import meanings
 from parflat.models.on_sites import InField, Vectors
 
-MOST_SUBLATTICES = 8
 _VECTOR: TypeAdapter[tuple[float, ...]] = TypeAdapter(Vector)
 
 
@@ -40,12 +39,12 @@ Moments = Annotated[
 ]
 
 
-class _Magnet(InField):
+class VectorSpins(InField):
     IS_CONTINUOUS = True
     COMPONENTS: ClassVar[int]  # of a spin
 
     h: Annotated[float | tuple[float, ...], PlainValidator(_field), AsGiven] = 0.0  # type: ignore[assignment]
-    exchange_anisotropy: Vector | None = None  # factors on J, for each component
+    exchange_anisotropy: Direction | None = None  # factors on J, for each component
     bonds: Bonds = ()
     anisotropy: Anisotropies = ()
     moments: Moments = ()
@@ -72,35 +71,32 @@ class _Magnet(InField):
         """The length of the DM vector in each shell, and whether it is that of an interface."""
         return (), False
 
-    def _on_lattice(self, lattice: Lattice, diagonal: Floats) -> tuple[Graph, Floats]:
-        """The graph, and the vector along each bond."""
+    def _on_lattice(self, lattice: Lattice, factors: Floats) -> Graph:
         dm, is_interfacial = self._dm()
         shells = np.array(list(zip_longest(np.atleast_1d(self.J), dm, fillvalue=0.0)))
-        parts = []
-        if shells.any():
-            tensors = np.multiply.outer(shells[:, 0], diagonal)
-            parts += exchange.by_shell(lattice, tensors, shells[:, 1], is_interfacial)
-        if self.bonds:
-            parts.append(exchange.listed(lattice, self.bonds, self.COMPONENTS))
-        bonds, tensors, separations = exchange.tiled(lattice, parts)
-        if not np.diff(bonds).any():
+        shells = shells if shells.any() else shells[:0]
+        tensors = np.multiply.outer(shells[:, 0], np.diag(factors))
+        parts = exchange.by_shell(lattice, tensors, shells[:, 1], is_interfacial)
+        parts += [exchange.listed(lattice, self.bonds, self.COMPONENTS)] if self.bonds else []
+        graph = exchange.tiled(lattice, lattice.graph(shells.any(axis=1).tolist()), parts)
+        if not np.diff(graph.bonds).any():
             raise InputError("model.shape: is too small for any bond of J; enlarge it")
-        graph = lattice.graph(np.abs(shells).max(axis=1).astype(bool).tolist() * bool(shells.any()))
-        if self.has_other_bonds:
-            graph = replace(graph, is_lattice=False)
-        if not shells.any():
-            graph = replace(graph, staggered=two_colours(bonds, graph.sites))
-        return replace(graph, bonds=bonds, tensors=tensors), separations
+        if not len(shells):
+            return replace(graph, staggered=two_colours(graph.bonds, graph.sites))
+        return graph
 
-    def _from_file(self, diagonal: Floats) -> Graph:
-        graph, size = read_edges(Path(self.couplings or ""), -self.sign, self.COMPONENTS), len(diagonal)
-        tensors = np.multiply.outer(graph.weights, diagonal)
+    def _from_file(self, factors: Floats) -> Graph:
+        size = self.COMPONENTS
+        graph = read_edges(Path(self.couplings or ""), -self.sign, size)
+        tensors = np.multiply.outer(graph.weights, np.diag(factors))
         tensors += 0 if graph.tensors is None else graph.tensors[:, :size, :size]
         return replace(graph, tensors=self.coupling * tensors)
 
-    def _chosen(self, key: str, names: Iterable[str], graph: Graph, lattice: Lattice | None) -> Flags:
+    def _chosen(
+        self, key: str, names: Iterable[str], graph: Graph, lattice: Lattice | None
+    ) -> Flags:
         """The sites with these elements, places in a cell, or labels in an edge file."""
-        kinds = [graph.origin.labels if lattice is None else np.arange(lattice.members)]
+        kinds: list[Any] = [graph.origin.labels if lattice is None else np.arange(lattice.members)]
         kinds += [lattice.elements] if lattice and lattice.is_from_file else []
         known, chosen = np.strings.lower(np.array(kinds, str)), np.zeros(len(kinds[0]), bool)
         for name in names:
@@ -110,7 +106,7 @@ class _Magnet(InField):
             chosen |= matches
         return np.resize(chosen, graph.sites)
 
-    def _moments(self, graph: Graph, lattice: Lattice | None) -> Floats:
+    def site_moments(self, graph: Graph, lattice: Lattice | None) -> Floats:
         if not isinstance(self.moments, dict):
             given = self.moments or (1.0,)
             return self.by_site("moments", given * graph.sites if len(given) == 1 else given, graph)
@@ -121,58 +117,46 @@ class _Magnet(InField):
             raise InputError("model.moments: leaves some sites out; give every one a moment")
         return moments
 
-    def _sublattices(self, moments: Floats, lattice: Lattice | None) -> dict[str, Flags]:
-        """By element, or else by site of the cell, or else by moment; if there are a few."""
-        ways = [np.array(lattice.elements, str), np.arange(lattice.members)] if lattice else []
-        for kinds in (*ways, moments):
-            if 1 < len(names := np.unique(kinds)) <= MOST_SUBLATTICES:
-                return {str(name): np.resize(kinds == name, len(moments)) for name in names}
-        return {}
+    def _anisotropy(self, graph: Graph, lattice: Lattice | None) -> Floats:
+        """With that of the bonds which a periodic side of 1 makes from a site to itself."""
+        own, tensors = graph.bonds[:, 0] == graph.bonds[:, 1], np.asarray(graph.tensors)
+        anisotropy = np.zeros((graph.sites, *tensors.shape[1:]))
+        np.add.at(anisotropy, graph.bonds[own, 0], (tensors[own] + tensors[own].swapaxes(1, 2)) / 2)
+        for term in self.anisotropy:
+            sites = self._chosen("anisotropy", term.sites, graph, lattice) if term.sites else ...
+            anisotropy[sites] += term.tensor(self.COMPONENTS)
+        return anisotropy
+
+    def _fields(self, graph: Graph) -> Floats:
+        uniform = sized(
+            "h", self.h if isinstance(self.h, tuple) else (self.h, 0, 0), self.COMPONENTS
+        )
+        fields = np.tile(uniform, (graph.sites, 1))
+        fields[:, 0] += 0 if graph.fields is None else graph.fields
+        return fields
 
     def build(self) -> Magnet:
         size, lattice = self.COMPONENTS, None if self.couplings else self.geometry()
-        diagonal = np.diag(sized("exchange_anisotropy", self.exchange_anisotropy or (1,) * size, size))
-        graph, separations = (
-            self._on_lattice(lattice, diagonal) if lattice else (self._from_file(diagonal), None)
-        )
-        graph = self.with_fields(graph)
-        tensors, own = np.asarray(graph.tensors), graph.bonds[:, 0] == graph.bonds[:, 1]
-        if not tensors.any():
-            raise InputError("model.exchange_anisotropy: leaves no bonds")
-        anisotropy = np.zeros((graph.sites, size, size))
-        np.add.at(anisotropy, graph.bonds[own, 0], (tensors + tensors.swapaxes(1, 2))[own] / 2)
-        for term in self.anisotropy:
-            sites = self._chosen("anisotropy", term.sites, graph, lattice) if term.sites else ...
-            anisotropy[sites] += term.tensor(size)
-        mean = np.trace(anisotropy, axis1=1, axis2=2) / size
-        anisotropy -= np.multiply.outer(mean, np.eye(size))
-        anisotropy[np.abs(anisotropy) < 1e-14 * np.abs(mean)[:, None, None]] = 0
-        # The component that is coupled most strongly decides the order.
-        axis = np.abs(tensors.diagonal(axis1=1, axis2=2)).sum(axis=0).argmax()
-        tensors, is_plain = tensors[~own], graph.is_lattice and not self.anisotropy
-        graph = replace(
-            graph, bonds=graph.bonds[~own], weights=tensors[:, axis, axis], tensors=tensors
-        )
-        moments = self._moments(graph, lattice)
-        fields = np.tile(sized("h", self._field_vector(), size), (graph.sites, 1))
-        fields[:, 0] += 0 if graph.fields is None else graph.fields
-        fields *= moments[:, None]
-
+        factors = sized("exchange_anisotropy", self.exchange_anisotropy or (1,) * size, size)
+        graph = self._on_lattice(lattice, factors) if lattice else self._from_file(factors)
+        graph, moments = self.with_fields(graph), self.site_moments(graph, lattice)
+        anisotropy, constant = without_trace(self._anisotropy(graph, lattice))
+        graph, fields = between_sites(graph), self._fields(graph) * moments[:, None]
+        if self.anisotropy or self.exchange_anisotropy or self.moments or self.has_other_bonds:
+            graph = replace(graph, is_lattice=False)
         patterns = favoured_patterns(graph, 1.0, lattice)
         is_uniform = patterns is not None and bool(np.ptp(patterns, axis=1).max() < 1e-6)
         waves = lattice.waves(self.wave_vectors) if lattice else []
-        sublattices = self._sublattices(moments, lattice)
-        probes = [orders.spin_sums(moments, size, None if is_uniform else patterns, sublattices, waves)]
-        if lattice and separations is not None:
-            if orders.is_axial(tensors) and orders.is_axial(anisotropy) and not fields[:, :2].any():
-                probes += orders.helicity(graph, lattice, separations[~own])
+        staggered, sublattices = (
+            None if is_uniform else patterns,
+            orders.sublattices(moments, lattice),
+        )
+        probes = [orders.spin_sums(moments, size, staggered, sublattices, waves)]
+        if lattice:
+            is_axial = orders.is_axial(np.r_[graph.tensors, anisotropy]) and not fields[:, :2].any()
+            probes += orders.helicity(graph, lattice) if is_axial else []
             probes += orders.topology(lattice, size)
-        is_plain &= not (self.exchange_anisotropy or self.moments)
-        graph = replace(graph, is_lattice=is_plain)
-        return Magnet(graph, fields, anisotropy, -float(mean.sum()), probes, is_uniform)
-
-    def _field_vector(self) -> tuple[float, ...]:
-        return self.h if isinstance(self.h, tuple) else (self.h, 0, 0)
+        return Magnet(graph, fields, anisotropy, constant, probes, is_uniform)
 
     def meanings(self, observables: Iterable[str], is_ferromagnet: bool) -> dict[str, Meaning]:
         traits = {"components": self.COMPONENTS, "is_symmetric": True, "sets_in": is_ferromagnet}
@@ -187,7 +171,7 @@ class _Magnet(InField):
         return [*traits, *self.shown(*vectors), *words, *["listed bonds"] * bool(self.bonds)]
 
 
-class XY(_Magnet):
+class XY(VectorSpins):
     COMPONENTS = 2
 
     name: str = "xy"
@@ -196,7 +180,7 @@ class XY(_Magnet):
         return "XY"
 
 
-class Heisenberg(_Magnet):
+class Heisenberg(VectorSpins):
     COMPONENTS = 3
 
     name: str = "heisenberg"

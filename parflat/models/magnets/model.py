@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -57,7 +57,8 @@ class Magnet:
 
     @property
     def names(self) -> tuple[str, ...]:
-        return tuple(name for part in (*self.probes, *self.gauges) for name in part.names)
+        own = (name for probe in self.probes for name in probe.names)
+        return *own, *(name for gauge in self.gauges for name in gauge.names)
 
     @property
     def ln_total(self) -> float:
@@ -73,6 +74,19 @@ class Magnet:
             self.graph.bonds.T[::-1].ravel()[order],
             np.concatenate([tensors, tensors.swapaxes(1, 2)])[order],
         )
+
+    def strongest_pull(self) -> float:
+        """About the largest local field that any state has."""
+        starts, _, exchange = self.around
+        bonds = np.diff(np.r_[0, np.cumsum(np.abs(exchange).sum(axis=2).max(axis=1))][starts])
+        own = np.linalg.norm(self.fields, axis=1) + 2 * np.linalg.norm(self.anisotropy, axis=(1, 2))
+        return float((bonds + own).max())
+
+    def hot_spread(self) -> float:
+        """The standard deviation of the energy at infinite temperature."""
+        size = self.components
+        bonds, fields = np.sum(self.around.exchange**2) / (2 * size), np.sum(self.fields**2)
+        return math.sqrt((bonds + fields + 2 * np.sum(self.anisotropy**2) / (size + 2)) / size)
 
     @cached_property
     def _matrix(self) -> Any:
@@ -112,6 +126,24 @@ class Magnet:
         from parflat.models.magnets.scalar import contract_of
 
         return contract_of(self)
+
+
+def without_trace(anisotropy: Floats) -> tuple[Floats, float]:
+    """And the constant energy that the trace stands for."""
+    size = anisotropy.shape[1]
+    mean = np.trace(anisotropy, axis1=1, axis2=2)[:, None, None] / size
+    rest = anisotropy - mean * np.eye(size)
+    return np.where(np.abs(rest) < 1e-14 * np.abs(mean), 0, rest), -float(mean.sum())
+
+
+def between_sites(graph: Graph) -> Graph:
+    """Without bonds from a site to itself. The weights are those of the strongest component."""
+    kept = graph.bonds[:, 0] != graph.bonds[:, 1]
+    tensors = np.asarray(graph.tensors)[kept]
+    axis = np.abs(tensors.diagonal(axis1=1, axis2=2)).sum(axis=0).argmax()
+    along = None if graph.separations is None else graph.separations[kept]
+    bonds, weights = graph.bonds[kept], tensors[:, axis, axis]
+    return replace(graph, bonds=bonds, weights=weights, tensors=tensors, separations=along)
 
 
 def normalised(spins: Floats) -> Floats:

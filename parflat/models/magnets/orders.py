@@ -16,8 +16,9 @@ from parflat.models.magnets.probes import LENGTH, Faces, Probe, Sums, Twists
 from parflat.models.observables import powers
 
 AXES = "xyz"
+MOST_SUBLATTICES = 8
 # By the name of an array: the response that it feeds, and how.
-_PARTS = {
+_PARTS: dict[str, tuple[str, dict[str, object]]] = {
     "magnetisation_vector": ("axis_susceptibility", {"extent": 1, "gain": 1}),
     "magnetisation_vector_2": ("axis_susceptibility", {"extent": 2, "gain": 1, "moment": "square"}),
     "twist_curvature": ("helicity_modulus", {}),
@@ -34,6 +35,15 @@ def meaning(name: str) -> Meaning | None:
     return Meaning.model_validate(traits | {"response": response + match[2]})
 
 
+def sublattices(moments: Floats, lattice: Lattice | None) -> dict[str, Flags]:
+    """By element, or else by site of the cell, or else by moment; if there are a few."""
+    ways = [np.array(lattice.elements, str), np.arange(lattice.members)] if lattice else []
+    for kinds in (*ways, moments):
+        if 1 < len(names := np.unique(kinds)) <= MOST_SUBLATTICES:
+            return {str(name): np.resize(kinds == name, len(moments)) for name in names}
+    return {}
+
+
 def spin_sums(
     moments: Floats,
     components: int,
@@ -42,9 +52,13 @@ def spin_sums(
     waves: Sequence[Floats],
 ) -> Probe:
     """`patterns` are those of a staggered order, and `waves` the cosines and sines of each q."""
-    rows = {f"abs_{n}" if p == 1 else n: (0, 1, LENGTH, p) for n, p in powers("magnetisation").items()}
+    rows = {
+        f"abs_{n}" if p == 1 else n: (0, 1, LENGTH, p) for n, p in powers("magnetisation").items()
+    }
     for ending, power in (("", 1), ("_2", 2)):
-        rows |= {f"magnetisation_vector{ending}[{AXES[a]}]": (0, 1, a, power) for a in range(components)}
+        rows |= {
+            f"magnetisation_vector{ending}[{AXES[a]}]": (0, 1, a, power) for a in range(components)
+        }
     profiles = [moments]
 
     def add(names: Mapping[str, int], more: Floats) -> None:
@@ -59,7 +73,7 @@ def spin_sums(
     for number, wave in enumerate(waves, 1):
         add({f"structure_factor[q{number}]": 2}, wave * moments)
     plan = Sums(np.array(profiles), np.array(list(rows.values())))
-    return Probe(tuple(rows), probes.sums, plan, 0.8 * np.count_nonzero(plan.profiles))
+    return Probe(tuple(rows), probes.sums, plan, float(np.count_nonzero(plan.profiles)))
 
 
 def is_axial(tensors: Floats) -> bool:
@@ -68,12 +82,14 @@ def is_axial(tensors: Floats) -> bool:
     return bool(np.abs(tensors @ turn - turn @ tensors).max() <= 1e-12 * np.abs(tensors).max())
 
 
-def helicity(graph: Graph, lattice: Lattice, separations: Floats) -> list[Probe]:
+def helicity(graph: Graph, lattice: Lattice) -> list[Probe]:
     """For a twist that grows along each of x, y and z, unless open boundaries let it unwind."""
     vectors, tensors = np.array(lattice.cell.vectors), np.asarray(graph.tensors)
-    periodic = np.broadcast_to(lattice.periodic, len(vectors)) & np.greater(lattice.shape, 1)
-    # A layer or a chain from a file has its modulus per area or length.
-    spanned = vectors[np.array(lattice.cell.repeats) & (np.abs(separations @ np.linalg.inv(vectors)).max(axis=0) > 1e-9)]
+    separations = np.asarray(graph.separations)
+    periodic = np.greater(lattice.shape, 1) & lattice.periodic
+    # A layer or a chain has its modulus per area or length.
+    is_crossed = np.abs(separations @ np.linalg.inv(vectors)).max(axis=0) > 1e-9
+    spanned = vectors[is_crossed & lattice.cell.repeats]
     volume = math.prod(lattice.shape) * math.sqrt(np.linalg.det(spanned @ spanned.T))
     axes = [a for a in range(len(vectors[:3])) if np.abs(vectors[periodic, a]).sum() > 1e-9]
     strained = [np.flatnonzero(np.abs(separations[:, axis]) > 1e-9) for axis in axes]
@@ -87,7 +103,7 @@ def helicity(graph: Graph, lattice: Lattice, separations: Floats) -> list[Probe]
     )
     parts = "twist_curvature", "twist_current", "twist_current_2"
     names = tuple(f"{part}[{AXES[axis]}]" for axis in axes for part in parts)
-    return [Probe(names, probes.twists, plan, 1.0 * len(bonds))]
+    return [Probe(names, probes.twists, plan, 1.5 * len(bonds))]
 
 
 def topology(lattice: Lattice, components: int) -> list[Probe]:
@@ -97,6 +113,6 @@ def topology(lattice: Lattice, components: int) -> list[Probe]:
     corners = np.concatenate([ring.ravel() for ring in rings]).astype(np.uint32)
     plan = Faces(np.r_[0, np.cumsum(sizes)], corners)
     if components == 2:
-        return [Probe(("vortex_density",), probes.vortices, plan, 1.0 * len(corners))]
+        return [Probe(("vortex_density",), probes.vortices, plan, 1.5 * len(corners))]
     names = "topological_charge", "topological_charge_2"
-    return [Probe(names, probes.skyrmions, plan, 3.0 * float((sizes - 2).sum()))]
+    return [Probe(names, probes.skyrmions, plan, 5.0 * float((sizes - 2).sum()))]

@@ -38,14 +38,15 @@ def _in_space(tensors: Floats) -> Floats:
 
 def contract_of(magnet: Magnet) -> Contract:
     sites, constant, is_spatial = magnet.sites, magnet.constant, magnet.components == 3
-    starts, others, exchange = magnet.around
+    starts, others = (indices.astype(np.uint32) for indices in magnet.around[:2])
+    exchange = magnet.around.exchange
     weights = exchange[:, 0, 0].copy()
     is_isotropic = np.array_equal(exchange, np.multiply.outer(weights, np.eye(magnet.components)))
     has_anisotropy = bool(magnet.anisotropy.any())
     # What is not used stays small, since numba caches no kernel with a large array.
     exchange = _in_space(exchange[: 1 if is_isotropic else None])
     anisotropy = _in_space(magnet.anisotropy[: None if has_anisotropy else 1])
-    fields, starts, others = _in_space(magnet.fields), np.uint32(starts), np.uint32(others)
+    fields = _in_space(magnet.fields)
 
     def spin(state: State, site: int) -> Spin:
         return state[site, 0], state[site, 1], state[site, 2] if is_spatial else 0.0

@@ -16,8 +16,11 @@ Index = Annotated[Whole, Field(ge=0, le=10**15)]
 
 def _not_zero(axis: tuple[float, ...]) -> tuple[float, ...]:
     if not any(axis):
-        raise ValueError("has no direction")
+        raise ValueError("needs a number that is not 0")
     return axis
+
+
+Direction = Annotated[Vector, AfterValidator(_not_zero)]
 
 
 def _site_names(sites: Any) -> Any:
@@ -27,7 +30,9 @@ def _site_names(sites: Any) -> Any:
 def sized(key: str, vector: tuple[float, ...], components: int) -> Floats:
     """A planar spin may be given a third component of 0."""
     if len(vector) < components or any(vector[components:]):
-        raise InputError(f"model.{key}: needs {components} numbers, one for each component of a spin")
+        raise InputError(
+            f"model.{key}: needs {components} numbers, one for each component of a spin"
+        )
     return np.array(vector[:components], float)
 
 
@@ -58,7 +63,7 @@ class Anisotropy(Table):
     """Adds -K (s·axis)² at the `sites`, or at all."""
 
     K: Strength
-    axis: Annotated[Vector, AfterValidator(_not_zero)] | None = None
+    axis: Direction | None = None
     sites: Annotated[tuple[str, ...], BeforeValidator(_site_names)] = ()
 
     def tensor(self, components: int) -> Floats:

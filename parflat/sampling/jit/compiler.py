@@ -27,7 +27,15 @@ from parflat.sampling.jit.reach import (
     python_function,
 )
 
-__all__ = ["SLOT", "CompileError", "Freezer", "inlined", "routine", "specialise", "uncached_is_fine"]
+__all__ = [
+    "SLOT",
+    "CompileError",
+    "Freezer",
+    "inlined",
+    "routine",
+    "specialise",
+    "uncached_is_fine",
+]
 
 CompileError: type[Exception] = NumbaError
 

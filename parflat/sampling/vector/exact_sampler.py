@@ -19,7 +19,7 @@ from parflat.sampling.vector.loops import NEGATIVE
 from parflat.sampling.vector.rules import VACANT, Rule
 from parflat.sampling.vector.sampler import DiscreteSampler
 from parflat.sampling.vector.tempering import guide, spread
-from parflat.sampling.vector.walker import VectorWalker, unreachable, aligned_spins
+from parflat.sampling.vector.walker import VectorWalker, aligned_spins, unreachable
 from parflat.sampling.walker import Landmark
 
 LEAST_SITES = 128  # for a block of sweeps to outweigh its bookkeeping

@@ -54,7 +54,8 @@ def tempered_block(before: NDArray[Any], lanes: int) -> Block:
 
 class VectorSampler[Spins: (SiteModel, Magnet)](Sampler):
     NAME = "vector"
-    LANES, SITE_ORDERS, BATCH = 64, ("sweep", "random"), None
+    LANES, BATCH = 64, None
+    SITE_ORDERS: ClassVar[tuple[str, ...]] = "sweep", "random"
     CAN_TEMPER = COUNTS_LEAD = True
     MOVE_NS: ClassVar[float]  # roughly
 

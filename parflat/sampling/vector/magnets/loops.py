@@ -27,6 +27,8 @@ class Work[Array](NamedTuple):
 
     counts: Array
     spins: Array
+    # The same again. If LLVM knew that, it would choose masked stores, which are slow on Zen.
+    targets: Array
     order: Array  # these five as in `Layout`
     starts: Array
     near: Array
@@ -38,7 +40,7 @@ class Work[Array](NamedTuple):
 
 
 _F32, _U32 = "float32", "uint32"
-TYPES = Work("int64", _F32, _U32, _U32, _U32, _F32, _F32, _F32, _U32, "float64")
+TYPES = Work("int64", _F32, _F32, _U32, _U32, _U32, _F32, _F32, _F32, _U32, "float64")
 
 
 class Sweeps(NamedTuple):
@@ -69,23 +71,23 @@ def _plus_product(totals: list[Any], tensor: Entries, row: Memory, spin: Spin) -
 class _Site:
     """One site in one chunk of lanes."""
 
-    def __init__(self, form: Form, work: Work[Memory], width: int, spins: Memory, site: Any) -> None:
-        self.form, self._work, self._width, self._spins, self._site = form, work, width, spins, site
+    def __init__(self, form: Form, work: Work[Memory], width: int, site: Any) -> None:
+        self.form, self._work, self._width, self._site = form, work, width, site
         self.spin = self._load(site)
         self.zero = self.spin[0].like(0.0)
         self._own = work.own.after(site, columns_of(form.field, form.anisotropy))
         self.bonds = self._from_bonds()
         self.field = self.plus_field(self.bonds)
 
-    def _places(self, site: Any) -> list[Memory]:
-        start = self._spins.after(site, self.form.components * self._width)
+    def _places(self, spins: Memory, site: Any) -> list[Memory]:
+        start = spins.after(site, self.form.components * self._width)
         return [start.after(a * self._width) for a in range(self.form.components)]
 
     def _load(self, site: Any) -> list[Vector]:
-        return [place.load(self._width) for place in self._places(site)]
+        return [place.load(self._width) for place in self._places(self._work.spins, site)]
 
     def store(self, spin: Spin) -> None:
-        for place, part in zip(self._places(self._site), spin, strict=True):
+        for place, part in zip(self._places(self._work.targets, self._site), spin, strict=True):
             place.store(part)
 
     def _plus_row(self, totals: list[Any], row: Any) -> list[Vector]:
@@ -170,7 +172,8 @@ def _survey(site: _Site, beta: Vector, stream: list[Variable]) -> dict[int, Vect
 def _sweep(form: Form, width: int, visit: Visit) -> Any:
     def stretch(work: Work[Memory], chunk: Any, first: Any, stream: Sequence[Variable]) -> None:
         builder, sites = work.spins.builder, work.counts.after(SITES).scalar()
-        spins = work.spins.after(builder.mul(chunk, sites), form.components * width)
+        start = builder.mul(chunk, sites), form.components * width
+        work = work._replace(spins=work.spins.after(*start), targets=work.targets.after(*start))
         beta, number = work.betas.after(chunk, width).load(width), sites.type
         sums = [Variable(beta.like(0.0)) for _ in range(3)]
         stop = builder.add(first, number(STRETCH))
@@ -179,7 +182,7 @@ def _sweep(form: Form, width: int, visit: Visit) -> Any:
         with loop(builder, first, stop) as step:
             back = builder.sub(builder.sub(sites, number(1)), step)
             site = work.order.after(builder.select(is_backwards, back, step)).scalar()
-            terms = visit(_Site(form, work, width, spins, site), beta, list(stream))
+            terms = visit(_Site(form, work, width, site), beta, list(stream))
             for place, term in terms.items():
                 sums[place].set(sums[place].get() + term)
         for place in terms:
@@ -207,10 +210,10 @@ def sweeps(form: Form, lanes: int) -> Sweeps:
 def settle(width: int) -> Callable[..., None]:
     """In one chunk, the lanes whose block does not stand go back to the spins from before it."""
 
-    def emit(spins: Memory, before: Memory, rows: Any, stands: Memory) -> None:
+    def emit(spins: Memory, targets: Memory, before: Memory, rows: Any, stands: Memory) -> None:
         keeps = stands.load(width).differs(0)
         with loop(spins.builder, 0, rows) as row:
             now, then = spins.after(row, width), before.after(row, width)
-            now.store(keeps.choose(now.load(width), then.load(width)))
+            targets.after(row, width).store(keeps.choose(now.load(width), then.load(width)))
 
     return procedure(emit)

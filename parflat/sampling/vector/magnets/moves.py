@@ -61,7 +61,11 @@ def heat_bath(pull: Spin, bits: Vector) -> list[Vector]:
     # A Householder reflection takes the pole to the direction of the pull.
     lean = dot([x, y], [u, v])
     share = cosine - lean / (abs(z) + 1.0)
-    return [x.times_plus(share, u), y.times_plus(share, v), z * cosine - lean.flipped(z.same_bits())]
+    return [
+        x.times_plus(share, u),
+        y.times_plus(share, v),
+        z * cosine - lean.flipped(z.same_bits()),
+    ]
 
 
 def near_heat_bath(pull: Spin, old: Spin, bits: Vector) -> tuple[list[Vector], Vector]:

@@ -28,11 +28,12 @@ from parflat.sampling.vector.walk import Sites, advance
 from parflat.sampling.vector.walker import aligned
 from parflat.sampling.walker import Landmark
 
-import os
-REFLECTIONS = int(os.environ.get("R", 3))  # sweeps of them for each of the heat bath
-SHARE = float(os.environ.get("SHARE", 0.1))  # of the time, that observables may take
-STEP = {2: 0.34, 3: 0.34}  # the default width of a bin, over the mean local field at T = ∞
+# Sweeps of reflections for each of the heat bath: where they measure the torque, and elsewhere.
+MEASURING, REFLECTING = 8, 3
+SHARE = 0.1  # of the time, that observables may take
+STEP = {2: 0.41, 3: 0.54}  # the default width of a bin, over the mean local field at T = ∞
 FINEST = 8  # a limit in a steep part of ln g makes the bins up to so many times narrower
+HOT_TAIL = 3.2  # standard deviations
 PILOT_MOVES = 10**8
 NEIGHBOURS = np.arange(-1, 2)  # the only jumps, since flows cross one edge
 _NO_TWISTS = probes.Twists(np.zeros(1, np.int64), np.zeros((0, 2), np.uint32), np.zeros((0, 3)))
@@ -52,7 +53,8 @@ class MagnetSampler(VectorSampler[Magnet]):
 
     def __init__(self, model: Model, request: Request) -> None:
         magnet = cast(Magnet, model)
-        self._layout, self._reflections = lay_out(magnet), REFLECTIONS
+        self._layout = lay_out(magnet)
+        self._reflections = MEASURING if self._layout.form.is_linear else REFLECTING
         self._describe(magnet, request, 2 * (1 + self._reflections))
         self.state_bytes, self.proposals = 4 * magnet.fields.size, magnet.sites
         self.counts_states, self.ln_ground = False, None
@@ -66,14 +68,7 @@ class MagnetSampler(VectorSampler[Magnet]):
         cost += 10 * magnet.fields.size * len(magnet.added)
         period = 1 + int(cost * self.lanes / (SHARE * self.MOVE_NS * self.tick_moves))
         self.route = Sites(self._layout.order, 0, 0, False, period * request.measures)
-
-        (starts, _, exchange), size = magnet.around, magnet.components
-        largest = np.abs(exchange).sum(axis=2).max(axis=1)
-        own = np.linalg.norm(magnet.fields, axis=1) + 2 * np.linalg.norm(magnet.anisotropy, axis=(1, 2))
-        bonds = np.diff(np.r_[0, np.cumsum(largest)][starts])
-        self._strongest = float((bonds + own).max())
-        squares = np.sum(exchange**2) / (2 * size**2), np.sum(magnet.fields**2) / size
-        self._hot_spread = math.sqrt(sum(squares) + 2 * np.sum(magnet.anisotropy**2) / (size * (size + 2)))
+        self._strongest, self._hot_spread = magnet.strongest_pull(), magnet.hot_spread()
 
     @cached_property
     def sweeps(self) -> loops.Sweeps:
@@ -91,8 +86,11 @@ class MagnetSampler(VectorSampler[Magnet]):
         plans = {type(probe.plan): probe.plan for probe in self.model.probes}
         return walk.Own(
             spins.address,
-            *(sweep.address for sweep in self.sweeps),
+            heat=self.sweeps.heat.address,
+            reflect=self.sweeps.reflect.address,
+            survey=self.sweeps.survey.address,
             counts=spins.work.counts,
+            targets=spins.work.targets,
             betas=spins.work.betas,
             sums=spins.work.sums,
             reflections=self._reflections,
@@ -138,32 +136,35 @@ class MagnetSampler(VectorSampler[Magnet]):
         pulls = np.linalg.norm([self.model.pull(state) for state in states], axis=2)
         return STEP[self.model.components] * float(pulls.mean())
 
+    def _scan(self, spins: SpinLanes, step: float) -> tuple[Scan, Floats]:
+        """Heat the lanes up from a low state. Also returns the slopes of ln g, as in `Axis`."""
+        spec, pulls = self.spec, PULLS / step
+        down = np.array([self._samples(spins, pull) for pull in pulls[::-1]])[::-1]
+        rising = np.count_nonzero(pulls * self._hot_spread < 8) if spec.max is None else len(pulls)
+        up = np.array([down[0], *(self._samples(spins, -pull) for pull in pulls[1:rising])])
+        energies = np.maximum.accumulate(np.r_[down[:0:-1], up].mean(axis=1))
+        slopes = np.array([energies, np.r_[pulls[:0:-1], -pulls[:rising]]])
+        typical = float(np.median(down[0]))
+        if spec.max is None:  # the range ends in the tail of the states at infinite temperature
+            down[0, 0] = min(typical + HOT_TAIL * self._hot_spread, up.max())
+            up = np.broadcast_to(down[0], down.shape)
+        ends = [end for end in (spec.min, spec.max) if end is not None]
+        steepest = np.abs(np.interp(ends, slopes[0], slopes[1])).max(initial=STEEPEST / step)
+        sizes = max(STEEPEST / steepest, step / FINEST), 2 * self._strongest, typical
+        scan = Scan(pulls, down, up, *sizes, unbounded=False, discrete=False, sites=self.sites)
+        return scan, slopes
+
     def explore(
         self, random: np.random.Generator, axes: tuple[Axis, ...] = ()
     ) -> tuple[Grid, list[Landmark]]:
-        """Cooling finds a low state. The scan heats that, so no defects are frozen into it."""
-        magnet, spins, step, spec = self.model, self.spin_lanes(random), self._step(random), self.spec
-        pulls = PULLS / step
+        """Cooling finds a low state. The scan heats the lowest, in which no defects are frozen."""
+        magnet, spins, step = self.model, self.spin_lanes(random), self._step(random)
         landmarks = [Landmark(magnet.energy(state), state) for state in magnet.ordered_states()]
         spins[:] = magnet.initial_state(random)
-        landmarks.append(self._cooled(spins, pulls))
+        landmarks.append(self._cooled(spins, PULLS / step))
         spins[:] = lowest = min(landmarks, key=lambda landmark: landmark.value).state
-        down = np.array([self._samples(spins, pull) for pull in pulls[::-1]])[::-1]
-        # With no limit, the range ends where states at infinite temperature do.
-        warmest = np.count_nonzero(pulls * self._hot_spread < 8) if spec.max is None else len(pulls)
-        up = np.array([down[0], *(self._samples(spins, -pull) for pull in pulls[1:warmest])])
-        energies = np.maximum.accumulate(np.r_[down[:0:-1], up].mean(axis=1))
-        slopes = np.array([energies, np.r_[pulls[:0:-1], -pulls[:warmest]]])
-        if spec.max is None:
-            down[0, 0] = np.median(down[0]) + 3.2 * self._hot_spread
-            down[0, 0] = min(down[0, 0], up.max())
-            up = np.broadcast_to(down[0], down.shape)
-        ends = [end for end in (spec.min, spec.max) if end is not None]
-        steepest = np.abs(np.interp(ends, *slopes)).max(initial=STEEPEST / step)
-        step = max(STEEPEST / steepest, step / FINEST)
-        sizes = step, 2 * self._strongest, float(np.median(down[0]))
-        scan = Scan(pulls, down, up, *sizes, unbounded=False, discrete=False, sites=self.sites)
-        axis = make_axis(scan, spec, "energy", lambda t: self.warm(lowest, t, random))
+        scan, slopes = self._scan(spins, step)
+        axis = make_axis(scan, self.spec, "energy", lambda t: self.warm(lowest, t, random))
         axis = replace(axis, slopes=slopes)
         if axes and axes[0].is_even:
             axis = adopted(axes[0], axis)
@@ -173,9 +174,9 @@ class MagnetSampler(VectorSampler[Magnet]):
         """From the flows where both sides of an edge have them, and else along the pilot's."""
         steps, middle = cast(Floats, pilot_steps(grid, window)), counts.shape[1] // 2
         down, samples, up = counts[:, middle - 1 : middle + 2].T
-        known = np.flatnonzero((samples[:-1] > 0) & (samples[1:] > 0) & (up[:-1] > 0) & (down[1:] > 0))
+        known = np.flatnonzero(
+            (samples[:-1] > 0) & (samples[1:] > 0) & (up[:-1] > 0) & (down[1:] > 0)
+        )
         steps = steps.clip(-10 * STEEPEST, 10 * STEEPEST)
-        if len(known):
-            # The noise of each bin's own flows cancels between its two edges, if both are used.
-            steps[known] = np.log(up[known] / samples[known] * samples[known + 1] / down[known + 1])
+        steps[known] = np.log(up[known] / samples[known] * samples[known + 1] / down[known + 1])
         return np.r_[0, np.cumsum(steps)]

@@ -1,5 +1,7 @@
 """Lanes of a magnet's spins, and canonical sweeps of them from Python."""
 
+from typing import Any
+
 import numpy as np
 
 from parflat.arrays import Floats
@@ -17,9 +19,11 @@ class SpinLanes:
     ) -> None:
         self._layout, self._sweeps, sites = layout, sweeps, len(layout.order)
         chunks, width = divmod(lanes, CHUNK)[0] or 1, min(lanes, CHUNK)
+        spins = aligned((chunks, sites, layout.form.components, width), np.float32)
         self.work = Work(
             np.array([sites, chunks, 0, 0]),
-            aligned((chunks, sites, layout.form.components, width), np.float32),
+            spins,
+            spins,
             *layout[2:],
             betas=np.zeros(lanes, np.float32),
             streams=random.integers(2**32, size=(chunks, 4, width), dtype=np.uint32),
@@ -28,17 +32,17 @@ class SpinLanes:
         self._table = np.array([array.ctypes.data for array in self.work])
         self.address = self._table.ctypes.data
 
-    def _index(self, lanes: object) -> tuple[object, ...]:
+    def _index(self, lanes: Any) -> tuple[Any, ...]:
         chunk, place = np.divmod(np.arange(len(self.work.betas))[lanes], self.work.spins.shape[3])
         return chunk, slice(None), slice(None), place
 
-    def __setitem__(self, lanes: object, states: Floats) -> None:
+    def __setitem__(self, lanes: Any, states: Floats) -> None:
         self.work.spins[self._index(lanes)] = states
 
-    def __getitem__(self, lanes: object) -> Floats:
+    def __getitem__(self, lanes: Any) -> Floats:
         return normalised(self.work.spins[self._index(lanes)].astype(float))
 
-    def _run(self, sweep: object, count: int) -> None:
+    def _run(self, sweep: Any, count: int) -> None:
         self.work.counts[[SWEEPS, BACKWARDS]] = count, 0
         sweep.ctypes(self.address)
 

@@ -38,7 +38,8 @@ class Own(NamedTuple):
     heat: int  # those of `Sweeps`
     reflect: int
     survey: int
-    counts: Ints  # these three as in `Work`
+    counts: Ints  # these four as in `Work`
+    targets: NDArray[np.float32]
     betas: NDArray[np.float32]
     sums: Floats
     reflections: int  # sweeps of them in a tick
@@ -121,7 +122,8 @@ def move(walk: Walk, tick: int, loaded: bool) -> bool:
             energy[lane] += stands[lane] * own.unit * _sum(own, ENERGY, lane)
             kept += stands[lane]
         if kept < width:
-            SETTLE(spins[chunk], before[chunk], sites * components, stands[chunk * width :])
+            arrays = spins[chunk], own.targets[chunk], before[chunk]
+            SETTLE(*arrays, sites * components, stands[chunk * width :])
     if tick % AFRESH == 0 or not own.is_linear:
         _survey(walk)
     if own.is_linear:  # each reflection leads to a state as likely, so the torque is taken en route

@@ -27,7 +27,9 @@ class MagnetWalker(Walker):
         self, sampler: MagnetSampler, grid: Grid, window: range, random: np.random.Generator
     ) -> None:
         magnet, lanes, axis = sampler.model, sampler.lanes, grid.outer
-        super().__init__(grid, window, Sizes(lanes, len(magnet.names)), np.zeros_like(magnet.fields))
+        super().__init__(
+            grid, window, Sizes(lanes, len(magnet.names)), np.zeros_like(magnet.fields)
+        )
         self._sampler, self._grid, self.spins = sampler, grid, sampler.spin_lanes(random)
         work = self.spins.work
         self.lanes = Lanes(
@@ -57,13 +59,17 @@ class MagnetWalker(Walker):
         known = self._is_closed & self.proposed
         if (span := np.ptp(np.flatnonzero(known)) if known.any() else 0) >= 2:
             return guide(ln_g, known, np.minimum(self._spread, span))
-        return np.column_stack([self._slopes * self._width, 1 / self._spread, -np.log(self._spread)])
+        return np.column_stack(
+            [self._slopes * self._width, 1 / self._spread, -np.log(self._spread)]
+        )
 
     def _ramps(self, tilt: Floats) -> Floats:
         """With the slope of ln g as its tilt, a sample's flow hardly depends on where it lies."""
         tilt = np.copysign(np.clip(np.abs(tilt), 1e-4, 30), tilt)
         closed = self._is_closed
-        return np.column_stack([np.isinf(self._edges[:-1]), closed / -np.expm1(-tilt), closed * tilt])
+        return np.column_stack(
+            [np.isinf(self._edges[:-1]), closed / -np.expm1(-tilt), closed * tilt]
+        )
 
     def _walk(self, orders: Orders, ln_g: Floats, histogram: Ints) -> int:
         sampler = self._sampler
@@ -111,7 +117,10 @@ class MagnetWalker(Walker):
         sources = np.where(has_entered, range(lanes), np.resize(np.flatnonzero(has_entered), lanes))
         self.place(slice(None), self.spins[sources])
         lowest = int(self.lanes.energy.argmin())
-        self.tallies.best[0], self.tallies.best_state[:] = self.lanes.energy[lowest], self.spins[lowest]
+        self.tallies.best[0], self.tallies.best_state[:] = (
+            self.lanes.energy[lowest],
+            self.spins[lowest],
+        )
 
     def configurations(self) -> tuple[NDArray[Any], ...]:
         return self.lanes.spins.copy(), self.lanes.energy.copy()
