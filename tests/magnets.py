@@ -48,8 +48,18 @@ FEW_SPINS = {
         heisenberg(2, anisotropy=[{"K": 1.5}, {"K": -1, "axis": [3, 4, 0]}], h=0.2, **OPEN),
         lambda a, b: (
             -dot(a, b)
-            + sum(dot(s, [0.6, 0.8, 0]) ** 2 - 1.5 * s[..., 2] ** 2 - 0.2 * s[..., 0] for s in (a, b))
+            + sum(
+                dot(s, [0.6, 0.8, 0]) ** 2 - 1.5 * s[..., 2] ** 2 - 0.2 * s[..., 0] for s in (a, b)
+            )
         ),
+    ),
+    "stiff single-ion": (
+        heisenberg(2, anisotropy={"K": 3, "sites": 0}, h=[0.3, 0, 0.5], **OPEN),
+        lambda a, b: -dot(a, b) - 3 * (a[..., 2] ** 2 + b[..., 2] ** 2) - dot(a + b, [0.3, 0, 0.5]),
+    ),
+    "weak single-ion": (
+        heisenberg(2, anisotropy=-0.2, J=1.5, **OPEN),
+        lambda a, b: -1.5 * dot(a, b) + 0.2 * (a[..., 2] ** 2 + b[..., 2] ** 2),
     ),
     "planar triangle": (
         xy(3, J=-1, h=[0.2, 0.4]),
@@ -58,7 +68,9 @@ FEW_SPINS = {
     "planar tensor": (
         xy(3, bonds={"offset": 1, "J": PLANAR.tolist()}, anisotropy=0.8, **OPEN),
         lambda a, b, c: (
-            -dot(a, b @ PLANAR.T) - dot(b, c @ PLANAR.T) - 0.8 * sum(s[..., 0] ** 2 for s in (a, b, c))
+            -dot(a, b @ PLANAR.T)
+            - dot(b, c @ PLANAR.T)
+            - 0.8 * sum(s[..., 0] ** 2 for s in (a, b, c))
         ),
     ),
 }

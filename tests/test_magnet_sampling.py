@@ -51,7 +51,7 @@ def test_a_proposal_without_its_hastings_ratio_fails(monkeypatch):
     monkeypatch.setattr(moves, "near_heat_bath", biased)
     model, energy = FEW_SPINS["planar triangle"]
     with pytest.raises(AssertionError, match="off by more"):
-        assert_gives(run(model, WARM[0], 0.005), WARM, quadrature(model, energy, WARM))
+        assert_gives(run(model, WARM[0], 0.002), WARM, quadrature(model, energy, WARM))
 
 
 @pytest.mark.parametrize(
@@ -131,7 +131,9 @@ def test_errors_stay_calibrated_at_a_thousandth():
 def test_equipartition(model, modes):
     """Each spin wave adds ½. Those of a uniform turn cost nothing."""
     sites, cold = math.prod(model["shape"]), np.array([0.02, 0.04])
-    table = parflat.analyze(run(model, cold[0], 0.02, {"energy.max": -0.95 * len(model["shape"]) * sites}), cold)
+    table = parflat.analyze(
+        run(model, cold[0], 0.02, {"energy.max": -0.95 * len(model["shape"]) * sites}), cold
+    )
     at_zero, error = table["heat_capacity"] @ [2, -1], table["heat_capacity_error"] @ [2, 1]
     assert error < 0.01
     assert_close([[at_zero]], [[error]], modes * (sites - 1) / (2 * sites))

@@ -96,7 +96,8 @@ def _census(spec: ModelKeys, model: Any, values: Sequence[float] | None) -> Cens
 
     if isinstance(built, SiteModel):
         return census_of_sites(built)
-    return census(built, built.values or values)
+    contract = built.as_contract()
+    return census(contract, contract.values or values)
 
 
 def enumerate_states(

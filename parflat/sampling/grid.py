@@ -74,12 +74,6 @@ class Axis:
         return np.pad(inner, 1, "edge") if len(inner) else np.ones(len(self.centres))
 
     @property
-    def is_even(self) -> bool:
-        """Both ends are open, and all bins between them are equally wide."""
-        is_open = np.isinf(self.edges[[0, -1]]).all()
-        return bool(is_open and np.ptp(self.widths) < 1e-9 * self.widths.max())
-
-    @property
     def melted(self) -> tuple[int, int]:
         """The bins at which a walk has forgotten the low end, and the high end."""
         walked = intersect(self.found, self.allowed)

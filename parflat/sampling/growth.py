@@ -1,10 +1,12 @@
-"""Moving the ends of an axis when the walk knows better than the pilot. Inner edges stay."""
+"""Changing an axis: moving its ends when the walk knows better than the pilot, or widening bins."""
 
 import math
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
+from parflat.arrays import Floats
 from parflat.sampling.grid import Axis
 
 SPARE = 0.25  # of the range, added where values have turned up beyond it
@@ -66,6 +68,36 @@ def trimmed(axis: Axis, last: int) -> Axis:
         lumps=True,
         is_trimmed=True,
         typical=None if axis.typical is None else axis.typical - last,
+    )
+
+
+def coarsened(axis: Axis, widths: Floats) -> Axis:
+    """With closed bins that widen smoothly, up to the `widths` at the old ones. The limits stay."""
+    size, limits = len(axis.centres), (axis.found, axis.wanted, axis.allowed)
+    count = np.r_[
+        0, np.cumsum(np.minimum(axis.widths / widths, 1))
+    ]  # of new bins, at each old edge
+    ends = sorted(
+        {0, 1, size - 1, size, *(end for bins in limits for end in (bins.start, bins.stop))}
+    )
+    parts = [max(round(count[stop] - count[start]), 1) for start, stop in pairwise(ends)]
+    places = dict(zip(ends, np.cumsum([0, *parts]).tolist(), strict=True))
+    if size < 3 or places[size] == size:
+        return axis
+    marks = np.interp(range(1, places[size]), list(places.values()), count[ends])
+    inner = np.interp(marks, count[1:-1], axis.edges[1:-1])
+    found, wanted, allowed = (range(places[bins.start], places[bins.stop]) for bins in limits)
+    ends_too = np.pad(inner, 1, "reflect", reflect_type="odd")
+    centres, typical = (ends_too[1:] + ends_too[:-1]) / 2, axis.typical or 0
+    return replace(
+        axis,
+        edges=np.r_[-np.inf, inner, np.inf],
+        centres=centres,
+        found=found,
+        wanted=wanted,
+        allowed=allowed,
+        reach=min(axis.reach, len(inner)),
+        typical=int(np.searchsorted(inner, axis.centres[typical])) if typical < size else typical,
     )
 
 

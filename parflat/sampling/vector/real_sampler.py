@@ -127,6 +127,11 @@ class RealWalker(VectorWalker):
         return Landmark(self.shared.model.energy(state), state.copy())
 
 
+def _is_even(axis: Axis) -> bool:
+    is_open = np.isinf(axis.edges[[0, -1]]).all()
+    return bool(is_open and np.ptp(axis.widths) < 1e-9 * axis.widths.max())
+
+
 def _slopes(scan: Scan, axis: Axis) -> Floats:
     """At the mean energy of each pull, that pull is the slope of ln g, until the lanes freeze."""
     pulls = np.r_[scan.pulls[:0:-1], -scan.pulls]
@@ -212,6 +217,6 @@ class RealSampler(DiscreteSampler):
             scan, self.spec, "energy", lambda t: self.warm(lowest, t, random), even=True
         )
         axis = replace(axis, slopes=_slopes(scan, axis))
-        if axes and axes[0].is_even:
+        if axes and _is_even(axes[0]):
             axis = adopted(axes[0], axis)
         return Grid.with_all_jumps(axis), landmarks

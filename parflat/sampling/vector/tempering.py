@@ -36,19 +36,20 @@ def spread(window: range, levels: int, reach: int) -> Floats:
     return reach + np.minimum(0.7 * math.sqrt(levels), 2 * np.sqrt(reach * nearest))
 
 
-def guide(ln_g: Floats, known: Flags, spread: Floats) -> Floats:
+def guide(ln_g: Floats, known: Flags, spread: Floats, places: Floats | None = None) -> Floats:
     """[level, 3]: the mean of q, its standard deviation, and the ln of that.
 
-    Differences of `ln_g` are taken over `spread` levels. There is no guide while the `known`
-    levels span too little for that.
+    Differences of `ln_g` are taken over `spread`. There is no guide while the `known` levels span
+    too little for that. Distances are in levels, or in the unit of their `places`.
     """
-    seen = np.flatnonzero(known)
+    places = np.arange(len(ln_g), dtype=float) if places is None else places
+    seen = places[known]
     if not len(seen) or seen[-1] - seen[0] < spread.max():
         return NO_GUIDE
     spread = np.minimum(spread, (seen[-1] - seen[0]) / 2)
-    levels = np.clip(np.arange(len(ln_g)), seen[0], seen[-1])
+    levels = np.clip(places, seen[0], seen[-1])
     centre = np.clip(levels, seen[0] + spread, seen[-1] - spread)
-    below, at, above = np.interp([centre - spread, centre, centre + spread], seen, ln_g[seen])
+    below, at, above = np.interp([centre - spread, centre, centre + spread], seen, ln_g[known])
     bend = (2 * at - below - above) / spread**2
     mean = (above - below) / (2 * spread) - bend * (levels - centre)
     # Across a first-order transition the curvature passes through 0.
@@ -115,7 +116,7 @@ def judge(
 ) -> None:
     """Move each lane to the level that it `tried`, if its block `stands`.
 
-    `moved` is its change in energy, in units of the spacing of levels.
+    `moved` is its change in energy, in the unit of the guide.
     """
     for lane in range(len(levels)):
         old, new, beta = levels[lane], tried[lane], betas[lane]

@@ -45,6 +45,7 @@ TYPES = Work("int64", _F32, _F32, _U32, _U32, _U32, _F32, _F32, _F32, _U32, "flo
 
 class Sweeps(NamedTuple):
     heat: Any  # adds the change in energy
+    kick: Any  # likewise; the same as `heat` unless anisotropy is stiff
     reflect: Any  # adds that, or if it has none by the form, the torque and the Laplacian
     survey: Any  # moves nothing, and adds the energy, the torque and the Laplacian
 
@@ -117,6 +118,12 @@ class _Site:
         totals = _plus_product([None] * len(spin), self.form.anisotropy, self._own, spin)
         return [total or self.zero for total in totals]
 
+    def anisotropy_entries(self) -> list[Vector]:
+        entries = (
+            _add(None, place, self._own, self.zero.like(1.0)) for place in self.form.anisotropy
+        )
+        return [entry for entry in entries if entry]
+
     def anisotropy_change(self, new: Spin) -> Vector:
         return dot(self.spin, self.anisotropy(self.spin)) - dot(new, self.anisotropy(new))
 
@@ -145,6 +152,21 @@ def _heat(site: _Site, beta: Vector, stream: list[Variable]) -> dict[int, Vector
     else:
         stands = minus_ln(fraction(bits) * odds).exceeds(change * beta)
     site.take(new, stands)
+    return {ENERGY: stands.choose(change, 0.0)}
+
+
+def _kick(site: _Site, beta: Vector, stream: list[Variable]) -> dict[int, Vector]:
+    """A step about as wide as a well of the anisotropy, from the spin or from its opposite."""
+    bits, entries = sfc32(stream), site.anisotropy_entries()
+    stiffness = (dot(entries, entries) * 6.0 + dot(site.field, site.field)).sqrt() * beta
+    stiffness = stiffness.flipped(sfc32(stream))
+    pull = [part * stiffness for part in site.spin]
+    new = (
+        moves.heat_bath(pull, bits) if len(pull) == 3 else moves.near_heat_bath(pull, pull, bits)[0]
+    )
+    change = dot([a - b for a, b in zip(site.spin, new, strict=True)], site.field)
+    change = change + site.anisotropy_change(new)
+    site.take(new, stands := exponential(stream).exceeds(change * beta))
     return {ENERGY: stands.choose(change, 0.0)}
 
 
@@ -203,8 +225,9 @@ def _sweep(form: Form, width: int, visit: Visit) -> Any:
     return routine(procedure(emit))
 
 
-def sweeps(form: Form, lanes: int) -> Sweeps:
-    return Sweeps(*(_sweep(form, min(lanes, CHUNK), v) for v in (_heat, _reflect, _survey)))
+def sweeps(form: Form, lanes: int, is_stiff: bool) -> Sweeps:
+    visits = _heat, _kick if is_stiff else _heat, _reflect, _survey
+    return Sweeps(*(_sweep(form, min(lanes, CHUNK), visit) for visit in visits))
 
 
 def settle(width: int) -> Callable[..., None]:

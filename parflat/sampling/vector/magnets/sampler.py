@@ -9,11 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from parflat.arrays import Floats
+from parflat.job.schema import Energy
 from parflat.models.magnets import probes
 from parflat.models.magnets.model import Magnet
-from parflat.sampling.binning import make_axis
+from parflat.sampling.binning import LEAST_BINS, make_axis
 from parflat.sampling.grid import Axis, Grid
-from parflat.sampling.growth import adopted
+from parflat.sampling.growth import adopted, coarsened
 from parflat.sampling.jit.compiler import specialise
 from parflat.sampling.measuring import measuring
 from parflat.sampling.sampler import Model, Request
@@ -23,16 +24,19 @@ from parflat.sampling.vector.magnets import loops, walk
 from parflat.sampling.vector.magnets.layout import lay_out
 from parflat.sampling.vector.magnets.spins import SpinLanes
 from parflat.sampling.vector.magnets.walker import MagnetWalker
-from parflat.sampling.vector.sampler import VectorSampler, pilot_steps, tempered_block
+from parflat.sampling.vector.sampler import VectorSampler, tempered_block
 from parflat.sampling.vector.walk import Sites, advance
 from parflat.sampling.vector.walker import aligned
 from parflat.sampling.walker import Landmark
 
 # Sweeps of reflections for each of the heat bath: where they measure the torque, and elsewhere.
 MEASURING, REFLECTING = 8, 3
+STIFF = (
+    0.15  # a well of the anisotropy over the strongest field, from which the heat bath misses it
+)
 SHARE = 0.1  # of the time, that observables may take
 STEP = {2: 0.41, 3: 0.54}  # the default width of a bin, over the mean local field at T = ∞
-FINEST = 8  # a limit in a steep part of ln g makes the bins up to so many times narrower
+FINEST = 16  # a limit in a steep part of ln g makes the bins up to so many times narrower
 HOT_TAIL = 3.2  # standard deviations
 PILOT_MOVES = 10**8
 NEIGHBOURS = np.arange(-1, 2)  # the only jumps, since flows cross one edge
@@ -54,7 +58,12 @@ class MagnetSampler(VectorSampler[Magnet]):
     def __init__(self, model: Model, request: Request) -> None:
         magnet = cast(Magnet, model)
         self._layout = lay_out(magnet)
-        self._reflections = MEASURING if self._layout.form.is_linear else REFLECTING
+        self._strongest, self._hot_spread = magnet.strongest_pull(), magnet.hot_spread()
+        wells = np.ptp(np.linalg.eigvalsh(magnet.anisotropy), axis=1)
+        self._is_stiff = bool(wells.max() > STIFF * self._strongest)
+        self._reflections = (
+            1 if self._is_stiff else MEASURING if self._layout.form.is_linear else REFLECTING
+        )
         self._describe(magnet, request, 2 * (1 + self._reflections))
         self.state_bytes, self.proposals = 4 * magnet.fields.size, magnet.sites
         self.counts_states, self.ln_ground = False, None
@@ -68,11 +77,10 @@ class MagnetSampler(VectorSampler[Magnet]):
         cost += 10 * magnet.fields.size * len(magnet.added)
         period = 1 + int(cost * self.lanes / (SHARE * self.MOVE_NS * self.tick_moves))
         self.route = Sites(self._layout.order, 0, 0, False, period * request.measures)
-        self._strongest, self._hot_spread = magnet.strongest_pull(), magnet.hot_spread()
 
     @cached_property
     def sweeps(self) -> loops.Sweeps:
-        return loops.sweeps(self._layout.form, self.lanes)
+        return loops.sweeps(self._layout.form, self.lanes, self._is_stiff)
 
     def spread(self, betas: Floats) -> Floats:
         """Roughly, the standard deviation of the energy: by equipartition, or that at T = ∞."""
@@ -82,11 +90,12 @@ class MagnetSampler(VectorSampler[Magnet]):
     def spin_lanes(self, random: np.random.Generator) -> SpinLanes:
         return SpinLanes(self._layout, self.sweeps, self.lanes, random)
 
-    def own(self, spins: SpinLanes, ruler: tuple[float, float, float]) -> walk.Own:
+    def own(self, spins: SpinLanes, edges: Floats, narrowest: float) -> walk.Own:
         plans = {type(probe.plan): probe.plan for probe in self.model.probes}
         return walk.Own(
             spins.address,
             heat=self.sweeps.heat.address,
+            kick=self.sweeps.kick.address,
             reflect=self.sweeps.reflect.address,
             survey=self.sweeps.survey.address,
             counts=spins.work.counts,
@@ -97,8 +106,8 @@ class MagnetSampler(VectorSampler[Magnet]):
             is_linear=self._layout.form.is_linear,
             unit=self._layout.unit,
             constant=self.model.constant,
-            ruler=ruler,
-            flow=(self._layout.unit / self._strongest) ** 2 / 4,  # so that no "probability" nears 1
+            edges=edges,
+            flow=narrowest * self._layout.unit / self._strongest**2 / 4,  # so that T stays below 1
             ramps=np.zeros((0, 3)),
             spin_sums=plans[probes.Sums],
             twists=plans.get(probes.Twists, _NO_TWISTS),
@@ -136,8 +145,9 @@ class MagnetSampler(VectorSampler[Magnet]):
         pulls = np.linalg.norm([self.model.pull(state) for state in states], axis=2)
         return STEP[self.model.components] * float(pulls.mean())
 
-    def _scan(self, spins: SpinLanes, step: float) -> tuple[Scan, Floats]:
-        """Heat the lanes up from a low state. Also returns the slopes of ln g, as in `Axis`."""
+    def _scan(self, spins: SpinLanes, step: float, lowest: float) -> tuple[Scan, Floats, Energy]:
+        """Heat the lanes up from a low state. Also returns the slopes of ln g, as in `Axis`, and
+        the job's bins without any limit that lies beyond all states: an open bin ends those."""
         spec, pulls = self.spec, PULLS / step
         down = np.array([self._samples(spins, pull) for pull in pulls[::-1]])[::-1]
         rising = np.count_nonzero(pulls * self._hot_spread < 8) if spec.max is None else len(pulls)
@@ -145,14 +155,18 @@ class MagnetSampler(VectorSampler[Magnet]):
         energies = np.maximum.accumulate(np.r_[down[:0:-1], up].mean(axis=1))
         slopes = np.array([energies, np.r_[pulls[:0:-1], -pulls[:rising]]])
         typical = float(np.median(down[0]))
-        if spec.max is None:  # the range ends in the tail of the states at infinite temperature
-            down[0, 0] = min(typical + HOT_TAIL * self._hot_spread, up.max())
-            up = np.broadcast_to(down[0], down.shape)
+        top = min(typical + HOT_TAIL * self._hot_spread, up.max())
+        if spec.min is not None and spec.min <= min(lowest, down.min()) + 1e-9 * step:
+            spec = spec.model_copy(update={"min": None})
+        if spec.max is not None and spec.max >= up.max():
+            spec, top = spec.model_copy(update={"max": None}), up[pulls * step <= STEEPEST].max()
+        if spec.max is None:
+            up = np.full(down.shape, top)
         ends = [end for end in (spec.min, spec.max) if end is not None]
         steepest = np.abs(np.interp(ends, slopes[0], slopes[1])).max(initial=STEEPEST / step)
         sizes = max(STEEPEST / steepest, step / FINEST), 2 * self._strongest, typical
         scan = Scan(pulls, down, up, *sizes, unbounded=False, discrete=False, sites=self.sites)
-        return scan, slopes
+        return scan, slopes, spec
 
     def explore(
         self, random: np.random.Generator, axes: tuple[Axis, ...] = ()
@@ -162,17 +176,25 @@ class MagnetSampler(VectorSampler[Magnet]):
         landmarks = [Landmark(magnet.energy(state), state) for state in magnet.ordered_states()]
         spins[:] = magnet.initial_state(random)
         landmarks.append(self._cooled(spins, PULLS / step))
-        spins[:] = lowest = min(landmarks, key=lambda landmark: landmark.value).state
-        scan, slopes = self._scan(spins, step)
-        axis = make_axis(scan, self.spec, "energy", lambda t: self.warm(lowest, t, random))
+        lowest = min(landmarks, key=lambda landmark: landmark.value)
+        spins[:] = lowest.state
+        scan, slopes, spec = self._scan(spins, step, lowest.value)
+        axis = make_axis(scan, spec, "energy", lambda t: self.warm(lowest.state, t, random))
         axis = replace(axis, slopes=slopes)
-        if axes and axes[0].is_even:
+        if axes:
             axis = adopted(axes[0], axis)
+        elif spec.given() and not spec.is_binned:  # only a steep part needs narrow bins
+            widest = min(step, np.ptp(axis.centres) / LEAST_BINS)
+            betas = np.abs(np.interp(axis.centres, slopes[0], slopes[1]))
+            axis = coarsened(axis, 1 / np.maximum(betas, 1 / widest))
+            axis = replace(axis, reach=min(axis.reach, math.ceil(scan.longest / widest)))
         return Grid((axis,), NEIGHBOURS), landmarks
 
     def _guess(self, grid: Grid, window: range, counts: Floats) -> Floats:
         """From the flows where both sides of an edge have them, and else along the pilot's."""
-        steps, middle = cast(Floats, pilot_steps(grid, window)), counts.shape[1] // 2
+        frame, middle = grid.frame(window), counts.shape[1] // 2
+        slopes = np.interp(grid.outer.edges[window.start + 1 : window.stop], *grid.outer.slopes)
+        steps = slopes * np.diff(frame.centres) - np.diff(np.log(frame.scales))
         down, samples, up = counts[:, middle - 1 : middle + 2].T
         known = np.flatnonzero(
             (samples[:-1] > 0) & (samples[1:] > 0) & (up[:-1] > 0) & (down[1:] > 0)

@@ -58,4 +58,6 @@ class SpinLanes:
         for _ in range(turns):
             self._run(self._sweeps.heat, 1)
             self._run(self._sweeps.reflect, 1)
+            if self._sweeps.kick is not self._sweeps.heat:
+                self._run(self._sweeps.kick, 2)
         return self.energies()

@@ -23,6 +23,7 @@ from parflat.sampling.vector.tempering import draw_betas, judge, reflect_betas
 from parflat.sampling.vector.walk import Walk
 
 SETTLE = GAUGES = SLOT
+KICKS = 3  # ticks, of which all but one have kicks in place of the heat bath
 AFRESH = 32  # ticks from one fresh draw of β, and one fresh sum of the energy, to the next
 
 
@@ -36,6 +37,7 @@ class Room(NamedTuple):
 class Own(NamedTuple):
     table: int  # the address of those of `Work`
     heat: int  # those of `Sweeps`
+    kick: int
     reflect: int
     survey: int
     counts: Ints  # these four as in `Work`
@@ -46,9 +48,8 @@ class Own(NamedTuple):
     is_linear: bool
     unit: float
     constant: float
-    # The upper edge of the grid's first bin, one over the width, and the last bin.
-    ruler: tuple[float, float, float]
-    flow: float  # what the torque is scaled by
+    edges: Floats  # [level + 1]
+    flow: float  # a factor on all flows
     # [level, 3]: f(t) = start + rise × (1 - exp(-tilt × t)), for t from 0 to 1 across the bin
     ramps: Floats
     spin_sums: probes.Sums
@@ -67,9 +68,13 @@ def _sum(own: Own, kind: int, lane: int) -> float:
     return total
 
 
-def _place(own: Own, energy: float) -> float:
-    """On the grid, in bins."""
-    return (energy - own.ruler[0]) * own.ruler[1] + 1
+def _level(edges: Floats, energy: float) -> int:
+    """-1 below the window. This bisection has no branch to mispredict."""
+    first, size = 0, len(edges)
+    while size > 1:
+        half = size >> 1
+        first, size = first + half * (edges[np.uint64(first + half)] < energy), size - half
+    return first if edges[0] < energy else -1
 
 
 def _copy(source: Any, target: Any) -> None:
@@ -85,16 +90,16 @@ def _survey(walk: Walk) -> None:
         walk.lanes.energy[lane] = own.constant + own.unit * _sum(own, ENERGY, lane)
 
 
-def _sweep_at_betas(walk: Walk) -> None:
+def _sweep_at_betas(walk: Walk, tick: int) -> None:
     """A coin sets the direction of it all, which makes it reversible."""
     own, backwards = walk.own, below(walk.lanes.shared_stream, 2) > 0
     for lane, beta in enumerate(walk.block.betas):
-        own.betas[lane] = beta * own.ruler[1] * own.unit
+        own.betas[lane] = beta * own.unit
     own.sums.fill(0)
     own.counts[BACKWARDS] = backwards
     for turn in range(1 if own.is_linear else 2):
         if own.is_linear or (turn == 1) == backwards:
-            _run(own, own.heat, 1)
+            _run(own, own.kick if tick % KICKS else own.heat, 1)
         else:
             _run(own, own.reflect, own.reflections)
 
@@ -107,11 +112,10 @@ def move(walk: Walk, tick: int, loaded: bool) -> bool:
     else:
         reflect_betas(guide, levels, betas)
     _copy(spins.reshape(spins.size), before.reshape(spins.size))
-    _sweep_at_betas(walk)
+    _sweep_at_betas(walk, tick)
     for lane in range(len(levels)):
-        change = own.unit * _sum(own, ENERGY, lane)
-        place = min(max(_place(own, energy[lane] + change), 0.0), own.ruler[2])
-        tried[lane], moved[lane] = int(place) - walk.frame.first, change * own.ruler[1]
+        moved[lane] = own.unit * _sum(own, ENERGY, lane)
+        tried[lane] = _level(own.edges, energy[lane] + moved[lane])
         if 0 <= tried[lane] < len(walk.ln_g):
             walk.tallies.proposed[tried[lane]] = True
     judge(guide, walk.ln_g, levels, tried, moved, betas, shared, stands)
@@ -119,7 +123,7 @@ def move(walk: Walk, tick: int, loaded: bool) -> bool:
     for chunk in range(chunks):
         kept = 0
         for lane in range(chunk * width, (chunk + 1) * width):
-            energy[lane] += stands[lane] * own.unit * _sum(own, ENERGY, lane)
+            energy[lane] += moved[lane] if stands[lane] else 0.0
             kept += stands[lane]
         if kept < width:
             arrays = spins[chunk], own.targets[chunk], before[chunk]
@@ -146,10 +150,11 @@ def count(walk: Walk, offset: int) -> None:
     scale = own.flow / (own.reflections if own.is_linear else 1)
     for lane, level in enumerate(walk.lanes.levels):
         group, energy = (offset + lane) & (len(counts) - 1), walk.lanes.energy[lane]
-        torque = scale * _sum(own, TORQUE, lane)
-        laplacian = scale * _sum(own, LAPLACIAN, lane) / (own.ruler[1] * own.unit)
+        across = walk.frame.scales[level] / 2  # one over the width
+        torque = scale * _sum(own, TORQUE, lane) * own.unit * across
+        laplacian = scale * _sum(own, LAPLACIAN, lane)
         start, rise, tilt = own.ramps[level, 0], own.ramps[level, 1], own.ramps[level, 2]
-        decay = math.exp(-tilt * (_place(own, energy) - walk.frame.first - level))
+        decay = math.exp(-tilt * ((energy - walk.frame.centres[level]) * across + 0.5))
         up = rise * tilt * decay * torque + (start + rise * (1 - decay)) * laplacian
         counts[group, level, middle] += 1
         counts[group, level, middle + 1] += up

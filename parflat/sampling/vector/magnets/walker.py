@@ -40,13 +40,12 @@ class MagnetWalker(Walker):
             shared_stream=random.integers(2**64, size=4, dtype=np.uint64),
             last_end=np.zeros(lanes, np.int8),
         )
-        self.levels, self._width = self.lanes.levels, float(axis.widths.mean())
+        self.levels, self._widths = self.lanes.levels, 2 / self.frame.scales
         self._edges = axis.edges[window.start : window.stop + 1]
         self._slopes = np.interp(self.frame.centres, *axis.slopes)
-        self._spread = np.maximum(sampler.spread(self._slopes) / self._width, 1)
+        self._spread = np.maximum(sampler.spread(self._slopes), self._widths)
         self._is_closed = np.isfinite(np.diff(self._edges))
-        ruler = float(axis.edges[1]), 1 / self._width, len(axis.centres) - 1.0
-        self._own = sampler.own(self.spins, ruler)
+        self._own = sampler.own(self.spins, self._edges, float(axis.widths.min()))
         self._room = Room(
             visits=np.zeros(len(window), np.int64),
             values=np.zeros((len(magnet.names), work.spins.shape[3])),
@@ -56,12 +55,11 @@ class MagnetWalker(Walker):
 
     def _guide(self, ln_g: Floats) -> Floats:
         """A window too narrow to show the curvature of ln g takes it from the pilot."""
-        known = self._is_closed & self.proposed
-        if (span := np.ptp(np.flatnonzero(known)) if known.any() else 0) >= 2:
-            return guide(ln_g, known, np.minimum(self._spread, span))
-        return np.column_stack(
-            [self._slopes * self._width, 1 / self._spread, -np.log(self._spread)]
-        )
+        known, centres = self._is_closed & self.proposed, self.frame.centres
+        if np.count_nonzero(known) < 3:
+            return np.column_stack([self._slopes, 1 / self._spread, -np.log(self._spread)])
+        spread = np.minimum(self._spread, np.ptp(centres[known]))
+        return guide(ln_g - np.log(self._widths), known, spread, centres)
 
     def _ramps(self, tilt: Floats) -> Floats:
         """With the slope of ln g as its tilt, a sample's flow hardly depends on where it lies."""
@@ -74,7 +72,7 @@ class MagnetWalker(Walker):
     def _walk(self, orders: Orders, ln_g: Floats, histogram: Ints) -> int:
         sampler = self._sampler
         block = sampler.block._replace(guide=self._guide(ln_g))
-        own = self._own._replace(ramps=self._ramps(block.guide[:, 0]))
+        own = self._own._replace(ramps=self._ramps(block.guide[:, 0] * self._widths))
         orders = orders._replace(batch=orders.batch or free_batch(orders, self))
         state = self.lanes, self.reached, self.tallies, self.frame, sampler.route, self._room
         passages: int = sampler.kernel(Walk(*state, block, None, own, orders, ln_g, histogram))
@@ -94,11 +92,11 @@ class MagnetWalker(Walker):
         sampler, lanes = self._sampler, len(self.levels)
         is_found = np.isin(self.window, self._grid.outer.found)
         # The energies of a connected space leave no gaps, but no lane enters a very steep bin.
-        self.proposed[:] = is_found & (np.abs(self._slopes) * self._width < 2 * STEEPEST)
+        self.proposed[:] = is_found & (np.abs(self._slopes) * self._widths < 2 * STEEPEST)
         rows = np.flatnonzero(self.proposed if self.proposed.any() else is_found)
         rows = rows[len(rows) * (2 * np.arange(lanes) + 1) // (2 * lanes)]
         goals, betas = self.frame.centres[rows], self._slopes[rows]
-        gain = 0.1 / np.maximum(sampler.spread(betas), self._width) ** 2
+        gain = 0.1 / self._spread[rows] ** 2
         self.spins[:] = min(landmarks, key=lambda landmark: landmark.value).state
         spins = self.spins.work.spins
         kept, has_entered = spins.copy(), np.zeros(lanes, bool)
