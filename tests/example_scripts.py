@@ -12,6 +12,8 @@ RUNS = {  # the job, the allocation, the sizes and the seeds
     "sizes": ("ising2d", Allocation(tasks=4, seconds=3600), (16, 32, 64), (1, 2)),
     "tc_ising2d": ("tc_ising2d", STUDY, (16, 24, 32, 48), ()),
     "tc_ising3d": ("tc_ising3d", STUDY, (8, 12, 16, 20), ()),
+    "tc_heisenberg": ("tc_heisenberg", STUDY, (6, 8, 12, 16), ()),
+    "tc_xy": ("tc_xy", STUDY, (8, 12, 16, 24, 32, 48), ()),
     "tc_potts": ("tc_potts", STUDY, (12, 16, 20, 24, 32), ()),
 }
 MIXING_TIME = f"""\

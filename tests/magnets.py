@@ -122,3 +122,18 @@ def from_ln_z(ln_z, sites, temperatures, step=1e-3):
         "energy": (below - above) / (2 * step) / sites,
         "heat_capacity": beta**2 * (below - 2 * at + above) / step**2 / sites,
     }
+
+
+def dimers(side, within):
+    """Antiparallel pairs of spins, each coupled to both spins of the next pairs, along x alone.
+
+    On heating, the ferromagnet gives way at once to pairs that are free to flip.
+    """
+    between = [
+        {"sites": sites, "offset": offset, "J": [1, 0]}
+        for offset in np.eye(3, dtype=int).tolist()
+        for sites in product((0, 1), repeat=2)
+    ]
+    return xy(
+        side, side, side, lattice="bcc", bonds=[{"sites": [0, 1], "J": [-within, 0]}, *between]
+    )

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from magnets import FEW_SPINS, from_ln_z, heisenberg, quadrature, ring_ln_z, xy
+from magnets import FEW_SPINS, dimers, from_ln_z, heisenberg, quadrature, ring_ln_z, xy
 from scipy import stats
 from truth import assert_close, assert_same_run, label, rms, runs, sampler_for
 
@@ -176,7 +176,7 @@ def test_an_observable_of_the_users():
 
 
 FRUSTRATED = heisenberg(3, 3, lattice="kagome", J=-1), [0.1, 0.3, 1], 0.05
-FIRST_ORDER = heisenberg(2, 2, 2, lattice="fcc", J=-1), [0.3, 0.5, 1], 0.05
+FIRST_ORDER = dimers(3, 4.8), [1.5, 2, 2.5], 0.1
 
 
 @LONG
@@ -191,3 +191,6 @@ def test_the_two_kernels_agree(model, temperatures, error):
     for name in ("free_energy", "energy", "heat_capacity", "magnetisation_2"):
         errors = np.hypot(*(table[f"{name}_error"] for table in tables))
         assert_close([tables[0][name]], [errors], tables[1][name])
+    if model is FIRST_ORDER[0]:
+        heats = [parflat.coexistence(result).latent_heat for result in (lanes, general)]
+        assert_close([[heats[0].value]], [[math.hypot(*(h.error for h in heats))]], heats[1].value)

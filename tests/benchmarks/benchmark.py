@@ -17,6 +17,7 @@ import materials
 import peers
 import speeds
 import spread
+import vector_spins
 from cases import CASES, glass_file
 
 PARTS = {
@@ -28,6 +29,9 @@ PARTS = {
     "glasses": materials.glasses,
     "expansion": materials.expansion,
     "large-alloy": materials.large_alloy,
+    "magnets": vector_spins.against_release,
+    "magnet-terms": vector_spins.terms,
+    "magnet-tempering": vector_spins.against_tempering,
     "avx2": speeds.avx2,
     "models": speeds.models,
     "commands": speeds.commands,
@@ -48,7 +52,9 @@ def main():
         type=lambda name: Path(name).resolve(),
         help="the baseline for square Ising lattices: PROGRAM SIDE STEPS SEED prints E and ln g",
     )
-    parser.add_argument("--release", help="for `real`: the Python of an install of 0.1.0")
+    parser.add_argument(
+        "--release", help="for `real`, `magnets`: the Python of an install of 0.1.0"
+    )
     parser.add_argument(
         "--tempering",
         type=lambda name: Path(name).resolve(),
