@@ -26,7 +26,9 @@ ln_side = np.log(list(sizes))
 def transition(modulus):
     """Where the fitted slope of c against ln L passes through 0."""
     c = 1 / (np.pi * modulus / (2 * TEMPERATURES) - 1) - 2 * ln_side[:, None]
-    return np.interp(0, np.polyfit(ln_side, c, 1)[0], TEMPERATURES)
+    slope = np.polyfit(ln_side, c, 1)[0]
+    first = np.flatnonzero((slope[:-1] < 0) & (slope[1:] >= 0))[0]  # further on, c has poles
+    return np.interp(0, slope[first : first + 2], TEMPERATURES[first : first + 2])
 
 
 # The sizes are independent, so shifting each by its error in turn gives that of the result.

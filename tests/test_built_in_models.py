@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from scipy import special, stats
+from scipy import special
 from truth import assert_close, assert_converged_to, energies, ising, label, potts, runs
 
 import parflat
@@ -189,17 +189,6 @@ def test_shells_have_their_known_sizes(kind, sizes):
     assert [set(lattice.graph([0] * shell + [1]).degrees) for shell in range(3)] == [
         {n} for n in sizes
     ]
-
-
-@pytest.mark.parametrize("bins", [{}, {"energy.width": 0.5, "parallel.windows": 3}], ids=label)
-def test_the_open_heisenberg_chain(bins):
-    """Each bond's cosine is uniform, so the energy has the Irwin-Hall distribution."""
-    model = ising(9, name="heisenberg", boundary="open")
-    for result in runs(model, bins, seeds=2):
-        low, high = (
-            stats.irwinhall(8, -8, 2).cdf(e) for e in (result.dos.bin_low, result.dos.bin_high)
-        )
-        assert_converged_to([result], np.log(high - low) + 9 * math.log(4 * math.pi))
 
 
 @pytest.mark.long

@@ -46,8 +46,12 @@ def test_a_run_needs_no_mpi_library():
 @pytest.mark.parametrize("cpu", ["haswell", "generic"])
 @pytest.mark.parametrize(
     "model",
-    [potts(3, 4, 4), pytest.param(alloy(3, 1, (3, 3, 2)), marks=pytest.mark.long)],
-    ids=["potts", "alloy"],
+    [
+        potts(3, 4, 4),
+        pytest.param(alloy(3, 1, (3, 3, 2)), marks=pytest.mark.long),
+        pytest.param({"name": "heisenberg", "shape": [4, 4], "dm": 0.3}, marks=pytest.mark.long),
+    ],
+    ids=["potts", "alloy", "magnet"],
 )
 def test_narrower_vector_units_give_the_same_bits(cpu, model):
     if cpu == "haswell" and "avx2" not in Path("/proc/cpuinfo").read_text():

@@ -225,7 +225,7 @@ def test_a_qubo_run_reports_in_its_own_terms():
 @pytest.mark.parametrize("name", ["xy", "heisenberg"])
 def test_unit_vectors_feel_site_fields(name):
     model, random = (
-        parflat.read_job(job_for(FIELDS, name, h=0.1)).model.build(),
+        parflat.read_job(job_for(FIELDS, name, h=0.1)).model.build().as_contract(),
         np.random.default_rng(0),
     )
     state = model.initial_state(random)

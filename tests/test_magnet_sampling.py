@@ -95,17 +95,21 @@ def test_a_star_with_a_lone_site():
 def _chain_ln_g(dos, sites):
     """Each bond's cosine is uniform, so the energy has the Irwin-Hall distribution."""
     energy = stats.irwinhall(sites - 1, 1 - sites, 2)
-    share = energy.cdf(dos.bin_high) - energy.cdf(dos.bin_low)
+    ends = np.array([dos.bin_low, dos.bin_high])
+    share = np.abs(np.diff(energy.cdf(np.where(dos.energy > 0, -ends, ends)), axis=0)[0])
     return np.log(share) + sites * math.log(4 * math.pi)
 
 
 @pytest.mark.parametrize(
     "settings",
     [
+        {},
+        {"energy.lowest_temperature": 0.05},
+        {"energy.min": -100, "energy.max": 100},
         {"energy.width": 0.5, "parallel.windows": 3},
         {"energy.min": -7, "energy.max": 6},
         {"energy.min": 1, "energy.max": 3, "energy.count": 4},
-        {"method.lanes": 2},
+        pytest.param({"method.lanes": 2}, marks=LONG),
         {"method.lanes": 64, "method.name": "multicanonical"},
     ],
     ids=label,

@@ -54,6 +54,14 @@ def test_real_couplings_give_the_same_bits_in_widened_windows(mpi):
     assert_same_run(together, parflat.run(job, {"stop.steps": 1e8}, comm=mpi.COMM_SELF))
 
 
+def test_a_magnet_gives_the_same_bits(mpi, output):
+    layout = {"windows": 2, "walkers_per_window": 2}
+    job = {"seed": 3, "model": {"name": "xy", "shape": [6, 6]}, "parallel": layout}
+    parflat.run(job, {"stop.steps": 5e6, "output": output})
+    together = parflat.run(job, {"stop.steps": 5e7, "output": output})
+    assert_same_run(together, parflat.run(job, {"stop.steps": 5e7}, comm=mpi.COMM_SELF))
+
+
 def test_windows_move_alike_on_any_ranks(mpi, output, monkeypatch):
     monkeypatch.setattr(tuning, "WORTH_MOVING", 0)
     job = {"seed": 3, "model": ising(12, 12), "parallel": {"windows": 5}, "stop": {"error": 0.05}}

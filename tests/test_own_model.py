@@ -228,7 +228,7 @@ def test_a_model_is_known_by_its_source_and_by_its_data_up_to_rounding():
 
 def test_a_kernels_name_follows_all_the_code_that_it_reaches(monkeypatch):
     def names():
-        vector, general = (sampler_for(m).shared for m in (ising(4), {"name": "xy", "shape": [4]}))
+        vector, general = (sampler_for(ising(4), {"method.lanes": n}).shared for n in (64, 1))
         return [vector.kernel(walk.advance).__qualname__, general.kernels.walk.__qualname__]
 
     vector, general = names()

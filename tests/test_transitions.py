@@ -150,7 +150,13 @@ def test_scaling_refuses_mixed_runs():
 @pytest.mark.long
 @pytest.mark.parametrize(
     ("study", "dimensions", "sides", "within"),
-    [("ising2d", 2, (8, 12, 16), 2), ("ising3d", 3, (6, 8, 10), 2), ("potts", 2, (8, 10, 12), 15)],
+    [
+        ("ising2d", 2, (8, 12, 16), 2),
+        ("ising3d", 3, (6, 8, 10), 2),
+        ("potts", 2, (8, 10, 12), 15),
+        ("heisenberg", 3, (4, 5, 6), 2),
+        ("xy", 2, (6, 8, 12), 2),
+    ],
 )
 def test_the_studies_run_at_small_sizes(study, dimensions, sides, within, capsys):
     """They then land `within` so many per cent of the known values."""

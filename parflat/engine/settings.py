@@ -40,6 +40,7 @@ def request_of(job: Job) -> Request:
         site_order=job.method.site_order,
         tempering=bool(job.method.tempering),
         may_temper=_may_temper(job.method),
+        batch=job.method.batch,
         subtracts_shares=job.method.name == "cmc",
     )
 

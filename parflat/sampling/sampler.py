@@ -30,6 +30,7 @@ class Request:
     site_order: str | None = None
     tempering: bool = False
     may_temper: bool = True  # the job sets nothing that rules tempered blocks out
+    batch: int | None = None  # samples between updates of the weights
     subtracts_shares: bool = False  # the method's update lowers all levels, as CMC's does
     measures: bool = True  # the observables are wanted
 

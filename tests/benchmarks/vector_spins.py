@@ -25,7 +25,8 @@ run = parflat.run(job)
 seconds = time.process_time() - start
 replicas = run.dos.replicas - run.dos.replicas.mean(axis=1, keepdims=True)
 variance = 31 * replicas.var(axis=0).mean()
-print(json.dumps([variance * seconds, seconds, seconds / run.steps, run.learning_steps / run.steps]))
+steps = run.steps
+print(json.dumps([variance * seconds, seconds, seconds / steps, run.learning_steps / steps]))
 """
 # With the error that 0.1.0 is asked for; the default would take it hours.
 WORK = {

@@ -80,7 +80,7 @@ class VectorSpins(InField):
         parts += [exchange.listed(lattice, self.bonds, self.COMPONENTS)] if self.bonds else []
         graph = exchange.tiled(lattice, lattice.graph(shells.any(axis=1).tolist()), parts)
         if not np.diff(graph.bonds).any():
-            raise InputError("model.shape: is too small for any bond of J; enlarge it")
+            raise InputError("model.shape: holds no bond with a strength; enlarge it, or give one")
         if not len(shells):
             return replace(graph, staggered=two_colours(graph.bonds, graph.sites))
         return graph

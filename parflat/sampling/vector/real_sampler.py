@@ -145,7 +145,7 @@ class RealSampler(DiscreteSampler):
 
     @classmethod
     def accepts(cls, model: Model, request: Request) -> bool:
-        if not super().accepts(model, request) or request.axes["energy"].edges:
+        if not (super().accepts(model, request) and cls._fits_real_bins(request)):
             return False
         model = cast(SiteModel, model)
         return model.sites >= LEAST_SITES and fits_lanes(model)

@@ -61,6 +61,11 @@ class VectorSampler[Spins: (SiteModel, Magnet)](Sampler):
 
     model: Spins
 
+    @classmethod
+    def _fits_real_bins(cls, request: Request) -> bool:
+        is_whole = not (request.batch or 0) % (request.lanes or cls.LANES)
+        return is_whole and not request.axes["energy"].edges
+
     def _describe(self, model: Spins, request: Request, halves: int) -> None:
         """`halves` is the number of half sweeps in a tick."""
         self.model, self.spec, graph = model, cast(Energy, request.axes["energy"]), model.graph

@@ -53,7 +53,7 @@ class MagnetSampler(VectorSampler[Magnet]):
     def accepts(cls, model: Model, request: Request) -> bool:
         if not (isinstance(model, Magnet) and request.is_in_energy and request.may_temper):
             return False
-        return request.lanes != 1 and not request.axes["energy"].edges
+        return request.lanes != 1 and cls._fits_real_bins(request)
 
     def __init__(self, model: Model, request: Request) -> None:
         magnet = cast(Magnet, model)
