@@ -100,12 +100,13 @@ def _row(i, j, vector, tensor):
     return " ".join(map(str, [i, j, 0.5, *vector, *np.ravel(tensor)]))
 
 
-@pytest.mark.parametrize("both_ways", [False, True])
-def test_an_edge_file_gives_tensors_and_dm_vectors(both_ways):
+@pytest.mark.parametrize(("both_ways", "step"), [(False, 1), (True, 1), (False, -1)])
+def test_an_edge_file_gives_tensors_and_dm_vectors(both_ways, step):
     vector, pairs = np.array([0.1, -0.2, 0.3]), [(7, 3), (3, 9), (9, 7)]
     rows = [_row(i, j, vector, TENSOR) for i, j in pairs]
     rows += [_row(j, i, -vector, TENSOR.T) for i, j in pairs] * both_ways
-    Path("ring.edges").write_text("\n".join([TITLES, *rows]))
+    lines = [" ".join(line.split()[::step]) for line in (TITLES, *rows)]
+    Path("ring.edges").write_text("\n".join(lines))
     keys = {"exchange_anisotropy": [1, 1, 3], "anisotropy": {"K": 2, "sites": 9}, "J": 2}
     magnet = built({"name": "heisenberg", "couplings": "ring.edges", **keys})
     spin = dict(

@@ -130,7 +130,8 @@ def against_temperature(axes: Axes, subject: Subject, name: str) -> None:
         band(axes, table["temperature"], table[curve], table[f"{curve}_error"], label)
     if name not in names:
         axes.legend(fontsize=6, frameon=False, ncols=1 + len(curves) // 9)
-    label = LABELS.get(name) or titled(name)
+    label = LABELS.get(array_of(name)) or titled(array_of(name))
+    label += literal(name.removeprefix(array_of(name)).replace("[", " [", 1))
     axes.locator_params(axis="x", nbins=6)
     axes.set(
         xlabel=subject.labelled("Temperature $T$", "K"),

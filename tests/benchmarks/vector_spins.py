@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 from magnets import heisenberg, xy
@@ -121,7 +122,7 @@ def against_tempering(options):
 
         def loop(reflections, near=graph.neighbours, given=(order, temperatures, 4000)):
             sample = parallel_tempering(near, reflections)
-            return lambda seed: sample(*given, seed)
+            return partial(sample, *given)
 
         samplers = {"parflat": lanes} | {f"{n} reflections": loop(n) for n in (1, 3)}
         seeds = range(1 + (options.seeds or 16))  # the first compiles

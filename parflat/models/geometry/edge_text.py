@@ -11,7 +11,8 @@ from parflat.errors import InputError
 from parflat.text_tables import Row, is_number, is_remark, numeral, read_lines, split_lines
 
 MAX_LABEL = 10**15  # so that a float holds it exactly
-_SITE_TITLES = {"i", "j", "u", "v", "source", "target", "from", "to", "row", "col", "column"}
+_SECOND_TITLES = {"j", "v", "target", "to", "col", "column"}
+_SITE_TITLES = {"i", "u", "source", "from", "row", *_SECOND_TITLES}
 _WEIGHT_TITLES = {"w", "weight", "coupling", "jij", "j_ij", "qij", "q_ij", "q", "value", "bias"}
 # Further columns, which only vector spins read.
 TENSOR_TITLES = (*(f"j{a}{b}" for a in "xyz" for b in "xyz"), "dmx", "dmy", "dmz")
@@ -71,7 +72,8 @@ def _columns(line: list[str]) -> list[int] | None:
     weights = [place for place in named if titles[place] in _WEIGHT_TITLES]
     is_first = titles[named[1]] == "i" or [titles[p] for p in named] == ["j", "j", "i"]
     weight = weights[0] if weights else named[0 if is_first else 2]
-    return [*(place for place in named if place != weight), weight]
+    sites = [place for place in named if place != weight]
+    return [*sorted(sites, key=lambda place: titles[place] in _SECOND_TITLES), weight]
 
 
 def _extras(path: Path, header: Row, rows: list[Row]) -> Floats | None:

@@ -19,6 +19,7 @@ from parflat.sampling.walker import Landmark, Sizes, Walker
 if TYPE_CHECKING:
     from parflat.sampling.vector.magnets.sampler import MagnetSampler
 
+MEASUREMENTS = 64  # at least, for each level while the run doubles in length
 ENTRY_TURNS = 20, 2000  # the fewest and the most
 
 
@@ -74,7 +75,9 @@ class MagnetWalker(Walker):
         block = sampler.block._replace(guide=self._guide(ln_g))
         own = self._own._replace(ramps=self._ramps(block.guide[:, 0] * self._widths))
         orders = orders._replace(batch=orders.batch or free_batch(orders, self))
-        state = self.lanes, self.reached, self.tallies, self.frame, sampler.route, self._room
+        enough = 1 + orders.start * len(self.levels) // (MEASUREMENTS * len(self.window))
+        route = sampler.route._replace(period=min(sampler.route.period, enough))
+        state = self.lanes, self.reached, self.tallies, self.frame, route, self._room
         passages: int = sampler.kernel(Walk(*state, block, None, own, orders, ln_g, histogram))
         return passages
 
