@@ -35,7 +35,7 @@ WORK = {
     "Heisenberg 8³": (heisenberg(8, 8, 8), 0.07),
     "Heisenberg 12³": (heisenberg(12, 12, 12), 0.2),
     "Heisenberg fcc, 256 sites": (heisenberg(4, 4, 4, lattice="fcc"), 0.04),
-    "Heisenberg kagome, 192 sites, J = −1": (heisenberg(8, 8, lattice="kagome", J=-1), 0.03),
+    "Heisenberg triangular 12×12, J = −1": (heisenberg(12, 12, lattice="triangular", J=-1), 0.03),
     "XY 16×16": (xy(16, 16), 0.05),
     "XY 32×32": (xy(32, 32), 0.2),
 }
@@ -125,7 +125,7 @@ def against_tempering(options):
             return partial(sample, *given)
 
         samplers = {"parflat": lanes} | {f"{n} reflections": loop(n) for n in (1, 3)}
-        seeds = range(1 + (options.seeds or 16))  # the first compiles
+        seeds = range(1 + (options.seeds or 12))  # the first compiles
         found = [[_timed(sample, seed) for sample in samplers.values()] for seed in seeds][1:]
         values = np.array([[run[0] for run in row] for row in found])
         seconds = np.mean([[run[1] for run in row] for row in found], axis=0)
