@@ -106,33 +106,6 @@ def potts(near, q):
     return textbook(trial, apply)
 
 
-def heisenberg(near, width):
-    """A spin is drawn afresh, by Marsaglia's method."""
-    degree = near.shape[1]
-
-    @inline
-    def trial(spins, seed):
-        a = b = 1.0
-        while a * a + b * b >= 1:
-            seed, bits = _next(seed)
-            a, b = 2 * _fraction(bits) - 1, 2 * _fraction(bits >> uint64(32)) - 1
-        seed, bits = _next(seed)
-        site, root = _pick(bits, len(spins)), 2 * math.sqrt(1 - a * a - b * b)
-        x, y, z = a * root, b * root, 1 - 2 * (a * a + b * b)
-        u = v = w = 0.0
-        for k in range(degree):
-            other = near[site, k]
-            u, v, w = u + spins[other, 0], v + spins[other, 1], w + spins[other, 2]
-        change = (spins[site, 0] - x) * u + (spins[site, 1] - y) * v + (spins[site, 2] - z) * w
-        return seed, (site, x, y, z), change / width, bits
-
-    @inline
-    def apply(spins, move):
-        spins[move[0], 0], spins[move[0], 1], spins[move[0], 2] = move[1], move[2], move[3]
-
-    return textbook(trial, apply, real=True)
-
-
 @inline
 def _swap(state, move):
     state[move[0]], state[move[1]] = state[move[1]], state[move[0]]

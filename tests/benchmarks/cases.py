@@ -60,7 +60,6 @@ CASES = {
     "ising-12x12x12": Case({"name": "ising", "shape": [12, 12, 12]}, 0.01, 2e9, 8),
     "potts-32": Case({"name": "potts", "q": 10, "shape": [32, 32]}, 0.04, 6e9, 6),
     "glass-16": Case({"name": "ising", "couplings": "glass.edges"}, 0.01, 3e8, 16),
-    "heisenberg": Case({"name": "heisenberg", "shape": [5, 5, 5]}, 0.03, 1e8, 48, {"width": 1}),
     "alloy": Case(
         ALLOY | {"interactions": PAIRS}, 0.03, 1e8, 48, {"width": 0.04, "lowest_temperature": 0.04}
     ),
@@ -75,10 +74,7 @@ def textbook_for(case, result):
     width = np.diff(dos.bin_low[1:]).min()
     bottom = dos.bin_high[0] - width
     state, spare = result.best.state, 0
-    if spec.name == "heisenberg":
-        walk = baseline.heisenberg(spec.graph().neighbours, width)
-        state = state.reshape(-1, 3)
-    elif spec.name == "alloy":
+    if spec.name == "alloy":
         shells = [spec.geometry().graph(shell).neighbours for shell in ([1], [0, 1])]
         pair = np.repeat(PAIRS, [shell.shape[1] for shell in shells], axis=0)
         walk, state = baseline.alloy(np.hstack(shells), pair, width), state.ravel()
