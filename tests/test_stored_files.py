@@ -19,6 +19,7 @@ from parflat.engine import launch
 from parflat.engine.window import Window
 from parflat.sampling.general.sampler import GeneralSampler
 from parflat.sampling.vector.exact_sampler import ExactSampler
+from parflat.sampling.vector.magnets.sampler import MagnetSampler
 from parflat.sampling.vector.sampler import VectorSampler
 from parflat.storage.records import from_tree, read_tree, to_tree, write_tree
 
@@ -129,6 +130,7 @@ def test_samples_count_when_the_model_moves_to_another_kernel(monkeypatch):
 @pytest.mark.parametrize("name", ["alloy", "heisenberg", "joint", "own"])
 def test_inherited_samples_lower_the_error(name, monkeypatch):
     monkeypatch.setattr(GeneralSampler, "REVISION", -1)
+    monkeypatch.setattr(MagnetSampler, "accepts", classmethod(lambda *given: False))
     stored = STORED / f"format-1/{name}-finished.h5"
     steps = {"stop.error": None, "stop.steps": 1.3 * parflat.load(stored).steps}
     kept = parflat.run(copied(stored), steps)
