@@ -31,9 +31,8 @@ from parflat.sampling.walker import Landmark
 
 # Sweeps of reflections for each of the heat bath: where they measure the torque, and elsewhere.
 MEASURING, REFLECTING = 8, 3
-STIFF = (
-    0.15  # a well of the anisotropy over the strongest field, from which the heat bath misses it
-)
+# The depth of an anisotropy's well over the strongest field, from which the heat bath misses it.
+STIFF = 0.15
 SHARE = 0.1  # of the time, that observables may take
 STEP = {2: 0.41, 3: 0.54}  # the default width of a bin, over the mean local field at T = ∞
 FINEST = 16  # a limit in a steep part of ln g makes the bins up to so many times narrower
@@ -61,9 +60,8 @@ class MagnetSampler(VectorSampler[Magnet]):
         self._strongest, self._hot_spread = magnet.strongest_pull(), magnet.hot_spread()
         wells = np.ptp(np.linalg.eigvalsh(magnet.anisotropy), axis=1)
         self._is_stiff = bool(wells.max() > STIFF * self._strongest)
-        self._reflections = (
-            1 if self._is_stiff else MEASURING if self._layout.form.is_linear else REFLECTING
-        )
+        usual = MEASURING if self._layout.form.is_linear else REFLECTING
+        self._reflections = 1 if self._is_stiff else usual  # a stiff magnet refuses most
         self._describe(magnet, request, 2 * (1 + self._reflections))
         self.state_bytes, self.proposals = 4 * magnet.fields.size, magnet.sites
         self.counts_states, self.ln_ground = False, None
@@ -146,8 +144,11 @@ class MagnetSampler(VectorSampler[Magnet]):
         return STEP[self.model.components] * float(pulls.mean())
 
     def _scan(self, spins: SpinLanes, step: float, lowest: float) -> tuple[Scan, Floats, Energy]:
-        """Heat the lanes up from a low state. Also returns the slopes of ln g, as in `Axis`, and
-        the job's bins without any limit that lies beyond all states: an open bin ends those."""
+        """Heat the lanes up from a low state.
+
+        Also returns the slopes of ln g, as in `Axis`, and the job's keys for the bins. A limit
+        that lies beyond all states is dropped from those, so that an open bin takes its place.
+        """
         spec, pulls = self.spec, PULLS / step
         down = np.array([self._samples(spins, pull) for pull in pulls[::-1]])[::-1]
         rising = np.count_nonzero(pulls * self._hot_spread < 8) if spec.max is None else len(pulls)

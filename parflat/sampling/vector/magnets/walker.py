@@ -81,14 +81,11 @@ class MagnetWalker(Walker):
         passages: int = sampler.kernel(Walk(*state, block, None, own, orders, ln_g, histogram))
         return passages
 
-    def _levels_of(self, energies: Floats) -> Ints:
-        return np.searchsorted(self._edges, energies) - 1
-
     def place(self, lanes: Any, states: NDArray[Any]) -> None:
         self.spins[lanes] = states
         energies = self._sampler.model.constant + self.spins.energies()
         self.lanes.energy[lanes] = energies[lanes]
-        self.levels[lanes] = self._levels_of(energies).clip(0, len(self.window) - 1)[lanes]
+        self.levels[lanes] = np.searchsorted(self._edges[1:-1], energies)[lanes]
 
     def enter(self, landmarks: list[Landmark]) -> None:
         """Heat the lowest state, each lane towards a goal of its own."""
@@ -118,10 +115,8 @@ class MagnetWalker(Walker):
         sources = np.where(has_entered, range(lanes), np.resize(np.flatnonzero(has_entered), lanes))
         self.place(slice(None), self.spins[sources])
         lowest = int(self.lanes.energy.argmin())
-        self.tallies.best[0], self.tallies.best_state[:] = (
-            self.lanes.energy[lowest],
-            self.spins[lowest],
-        )
+        self.tallies.best[0] = self.lanes.energy[lowest]
+        self.tallies.best_state[:] = self.spins[lowest]
 
     def configurations(self) -> tuple[NDArray[Any], ...]:
         return self.lanes.spins.copy(), self.lanes.energy.copy()
