@@ -20,7 +20,7 @@ from parflat.engine.window import Window
 from parflat.sampling.general.sampler import GeneralSampler
 from parflat.sampling.vector.exact_sampler import ExactSampler
 from parflat.sampling.vector.magnets.sampler import MagnetSampler
-from parflat.sampling.vector.sampler import VectorSampler
+from parflat.sampling.vector.sampler import DiscreteSampler
 from parflat.storage.records import from_tree, read_tree, to_tree, write_tree
 
 STORED = Path(__file__).parent / "stored"
@@ -111,7 +111,7 @@ def test_a_stored_run_goes_on(stored, moved, monkeypatch):
 
 def test_samples_count_when_the_model_moves_to_another_kernel(monkeypatch):
     job = copied(stored := STORED / "format-1/windows-finished.h5")
-    monkeypatch.setattr(VectorSampler, "accepts", classmethod(lambda *given: False))
+    monkeypatch.setattr(DiscreteSampler, "accepts", classmethod(lambda *given: False))
     before = parflat.load(stored)
     barely = parflat.run(job, {"stop.error": None, "stop.steps": before.steps + 1000})
     assert barely.kernel == "general"
@@ -141,7 +141,7 @@ def test_inherited_samples_lower_the_error(name, monkeypatch):
 def test_a_model_moves_to_the_vector_kernel_with_its_samples(monkeypatch):
     job = {"seed": 1, "output": "run.h5", "model": ising(4, 4), "stop": {"steps": 2e7}}
     with monkeypatch.context() as patch:
-        patch.setattr(VectorSampler, "accepts", classmethod(lambda *given: False))
+        patch.setattr(DiscreteSampler, "accepts", classmethod(lambda *given: False))
         before = parflat.run(job)
     after = parflat.run(job, {"stop.steps": 3e7})
     alone = parflat.run(job, {"stop.steps": 1e7, "output": "alone.h5"})
