@@ -21,13 +21,23 @@ STAGE_SWEEPS = 100  # the default length of a first stage
 KERNEL_KEYS = ("lanes", "site_order", "seed_weights", "effort", "tempering", "batch")
 
 
+def _is_scheduled(method: schema.Method) -> bool:
+    """Whoever sets a method's own schedule wants to see that method at work."""
+    has_schedule = method.frequencies or method.kappa or method.batch
+    return bool(method.needs_flatness or method.lanes == 1 or has_schedule)
+
+
+def _is_seeded(method: schema.Method, counts_lead: bool) -> bool:
+    if method.as_published or method.seed_weights is not None:
+        return bool(method.seed_weights)
+    return method.schedule != "stages" if counts_lead else not _is_scheduled(method)
+
+
 def _may_temper(method: schema.Method) -> bool:
     """On a kernel whose counts lead."""
     if method.tempering is not None:
         return method.tempering
-    is_seeded = method.schedule != "stages" and not method.as_published
-    is_seeded = is_seeded if method.seed_weights is None else method.seed_weights
-    return is_seeded and method.site_order != "random"
+    return _is_seeded(method, counts_lead=True) and method.site_order != "random"
 
 
 def request_of(job: Job) -> Request:
@@ -46,17 +56,11 @@ def request_of(job: Job) -> Request:
 
 
 def _method_defaults(job: Job, kernel: type[Sampler]) -> dict[str, Any]:
-    method = job.method
-    # Whoever sets a method's own schedule wants to see that method at work.
-    is_scheduled = method.needs_flatness or method.lanes == 1
-    is_scheduled |= bool(method.frequencies or method.kappa or method.batch)
-    seeded = method.schedule != "stages" if kernel.COUNTS_LEAD else not is_scheduled
-    if method.as_published or method.seed_weights is not None:
-        seeded = bool(method.seed_weights)
+    method, is_scheduled = job.method, _is_scheduled(job.method)
     defaults: dict[str, Any] = {
         "lanes": kernel.LANES,
         "site_order": kernel.SITE_ORDERS[0],
-        "seed_weights": seeded,
+        "seed_weights": _is_seeded(method, kernel.COUNTS_LEAD),
         "effort": "even" if method.as_published or is_scheduled or job.order.joint else "measured",
         "tempering": kernel.CAN_TEMPER and _may_temper(method),
     }

@@ -74,9 +74,8 @@ def trimmed(axis: Axis, last: int) -> Axis:
 def coarsened(axis: Axis, widths: Floats) -> Axis:
     """With closed bins that widen smoothly, up to the `widths` at the old ones. The limits stay."""
     size, limits = len(axis.centres), (axis.found, axis.wanted, axis.allowed)
-    count = np.r_[
-        0, np.cumsum(np.minimum(axis.widths / widths, 1))
-    ]  # of new bins, at each old edge
+    # The number of new bins below each old edge.
+    count = np.r_[0, np.cumsum(np.minimum(axis.widths / widths, 1))]
     ends = sorted(
         {0, 1, size - 1, size, *(end for bins in limits for end in (bins.start, bins.stop))}
     )

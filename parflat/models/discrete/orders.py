@@ -46,6 +46,11 @@ def favoured_patterns(graph: Graph, coupling: float, lattice: Lattice | None) ->
     return _softest(graph, coupling, lattice) if is_periodic else None
 
 
+def are_uniform(patterns: Floats | None) -> bool:
+    """As those of a ferromagnet are."""
+    return patterns is not None and bool(np.ptp(patterns, axis=1).max() < 1e-6)
+
+
 def staggered_order(patterns: Floats, spins: Sequence[int]) -> Amplitude:
     values = np.tile(np.array(spins, float), (len(patterns), 1))
     return Amplitude(powers("staggered_order"), patterns / patterns.shape[1], values)

@@ -61,7 +61,7 @@ class _Spins(InField):
         patterns = orders.favoured_patterns(
             graph, coupling, None if self.couplings else self.geometry(graph.origin.cell)
         )
-        is_uniform = patterns is not None and bool(np.ptp(patterns, axis=1).max() < 1e-6)
+        is_uniform = orders.are_uniform(patterns)
         order = [] if patterns is None or is_uniform else [orders.staggered_order(patterns, labels)]
         order += _factors(self, self.wave_vectors, spins[None])
         pair, single = -coupling * np.outer(spins, spins), crystal_field * spins**2 - self.h * spins

@@ -14,7 +14,7 @@ from parflat.arrays import Flags, Floats
 from parflat.errors import InputError
 from parflat.keys import AsGiven, Listed, Strength, Text, Word, table_or
 from parflat.models.description import Meaning
-from parflat.models.discrete.orders import favoured_patterns
+from parflat.models.discrete.orders import are_uniform, favoured_patterns
 from parflat.models.geometry.edges import read_edges
 from parflat.models.geometry.graph import Graph, two_colours
 from parflat.models.geometry.lattice import Lattice
@@ -145,12 +145,10 @@ class VectorSpins(InField):
         if self.anisotropy or self.exchange_anisotropy or self.moments or self.has_other_bonds:
             graph = replace(graph, is_lattice=False)
         patterns = favoured_patterns(graph, 1.0, lattice)
-        is_uniform = patterns is not None and bool(np.ptp(patterns, axis=1).max() < 1e-6)
+        is_uniform = are_uniform(patterns)
         waves = lattice.waves(self.wave_vectors) if lattice else []
-        staggered, sublattices = (
-            None if is_uniform else patterns,
-            orders.sublattices(moments, lattice),
-        )
+        staggered = None if is_uniform else patterns
+        sublattices = orders.sublattices(moments, lattice)
         probes = [orders.spin_sums(moments, size, staggered, sublattices, waves)]
         if lattice:
             is_axial = orders.is_axial(np.r_[graph.tensors, anisotropy]) and not fields[:, :2].any()

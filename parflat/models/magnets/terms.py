@@ -24,7 +24,7 @@ Direction = Annotated[Vector, AfterValidator(_not_zero)]
 
 
 def _site_names(sites: Any) -> Any:
-    return [str(site) for site in (sites if isinstance(sites, list | tuple) else [sites])]
+    return [str(site) for site in sites]
 
 
 def sized(key: str, vector: tuple[float, ...], components: int) -> Floats:
@@ -64,7 +64,7 @@ class Anisotropy(Table):
 
     K: Strength
     axis: Direction | None = None
-    sites: Annotated[tuple[str, ...], BeforeValidator(_site_names)] = ()
+    sites: Annotated[tuple[str, ...], BeforeValidator(_site_names), Listed] = ()
 
     def tensor(self, components: int) -> Floats:
         usual = (0, 0, 1) if components == 3 else (1, 0)
@@ -73,13 +73,12 @@ class Anisotropy(Table):
         return self.K * np.outer(axis, axis) / float(axis @ axis)
 
 
-def _as_tables(given: Any) -> Any:
+def _as_tables(entries: Any) -> Any:
     """A number is a K."""
-    entries = given if isinstance(given, list | tuple) else [given]
     if len(entries) > 1 and not all(isinstance(entry, dict | Table) for entry in entries):
         raise ValueError("needs one number, or tables such as {K = 0.1, axis = [0, 0, 1]}")
     return [entry if isinstance(entry, dict | Table) else {"K": entry} for entry in entries]
 
 
 Bonds = Annotated[tuple[Bond, ...], Listed]
-Anisotropies = Annotated[tuple[Anisotropy, ...], BeforeValidator(_as_tables)]
+Anisotropies = Annotated[tuple[Anisotropy, ...], BeforeValidator(_as_tables), Listed]

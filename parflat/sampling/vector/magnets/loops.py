@@ -124,11 +124,16 @@ class _Site:
         )
         return [entry for entry in entries if entry]
 
+    def field_change(self, new: Spin) -> Vector:
+        return dot([a - b for a, b in zip(self.spin, new, strict=True)], self.field)
+
     def anisotropy_change(self, new: Spin) -> Vector:
         return dot(self.spin, self.anisotropy(self.spin)) - dot(new, self.anisotropy(new))
 
-    def take(self, new: Spin, stands: Vector) -> None:
+    def take(self, new: Spin, stands: Vector, change: Vector) -> dict[int, Vector]:
+        """In the lanes where the move stands. Returns what that adds to the sums."""
         self.store([stands.choose(a, b) for a, b in zip(new, self.spin, strict=True)])
+        return {ENERGY: stands.choose(change, 0.0)}
 
 
 Visit = Callable[[_Site, Vector, list[Variable]], dict[int, Vector]]  # β and a stream; sums
@@ -140,7 +145,7 @@ def _heat(site: _Site, beta: Vector, stream: list[Variable]) -> dict[int, Vector
         new = moves.heat_bath(pull, bits)
     else:
         new, odds = moves.near_heat_bath(pull, site.spin, bits)
-    change = dot([a - b for a, b in zip(site.spin, new, strict=True)], site.field)
+    change = site.field_change(new)
     if site.form.is_linear and odds is None:
         site.store(new)
         return {ENERGY: change}
@@ -151,8 +156,7 @@ def _heat(site: _Site, beta: Vector, stream: list[Variable]) -> dict[int, Vector
         stands = exponential(stream).exceeds(unforeseen * beta)
     else:
         stands = minus_ln(fraction(bits) * odds).exceeds(change * beta)
-    site.take(new, stands)
-    return {ENERGY: stands.choose(change, 0.0)}
+    return site.take(new, stands, change)
 
 
 def _kick(site: _Site, beta: Vector, stream: list[Variable]) -> dict[int, Vector]:
@@ -164,10 +168,8 @@ def _kick(site: _Site, beta: Vector, stream: list[Variable]) -> dict[int, Vector
     new = (
         moves.heat_bath(pull, bits) if len(pull) == 3 else moves.near_heat_bath(pull, pull, bits)[0]
     )
-    change = dot([a - b for a, b in zip(site.spin, new, strict=True)], site.field)
-    change = change + site.anisotropy_change(new)
-    site.take(new, stands := exponential(stream).exceeds(change * beta))
-    return {ENERGY: stands.choose(change, 0.0)}
+    change = site.field_change(new) + site.anisotropy_change(new)
+    return site.take(new, exponential(stream).exceeds(change * beta), change)
 
 
 def _reflect(site: _Site, beta: Vector, stream: list[Variable]) -> dict[int, Vector]:
@@ -176,8 +178,7 @@ def _reflect(site: _Site, beta: Vector, stream: list[Variable]) -> dict[int, Vec
         site.store(new)
         return {TORQUE: torque, LAPLACIAN: along * (len(new) - 1.0)}
     change = site.anisotropy_change(new)
-    site.take(new, stands := exponential(stream).exceeds(change * beta))
-    return {ENERGY: stands.choose(change, 0.0)}
+    return site.take(new, exponential(stream).exceeds(change * beta), change)
 
 
 def _survey(site: _Site, beta: Vector, stream: list[Variable]) -> dict[int, Vector]:
@@ -226,8 +227,9 @@ def _sweep(form: Form, width: int, visit: Visit) -> Any:
 
 
 def sweeps(form: Form, lanes: int, is_stiff: bool) -> Sweeps:
-    visits = _heat, _kick if is_stiff else _heat, _reflect, _survey
-    return Sweeps(*(_sweep(form, min(lanes, CHUNK), visit) for visit in visits))
+    width = min(lanes, CHUNK)
+    heat, reflect, survey = (_sweep(form, width, visit) for visit in (_heat, _reflect, _survey))
+    return Sweeps(heat, _sweep(form, width, _kick) if is_stiff else heat, reflect, survey)
 
 
 def settle(width: int) -> Callable[..., None]:

@@ -9,7 +9,7 @@ from parflat.sampling.streams import fraction, minus_ln
 Spin = Sequence[Vector]
 
 WEAKEST = 2.0**-11  # β|h|, below which single precision cannot fold an exponential
-NARROWING = 3.0  # of the planar proposal with β|h|; about the best for acceptance
+NARROWING = 3.0  # of the planar proposal with β|h|
 GOLDEN = 0x9E3779B9  # times this, a word makes the second of a uniform pair
 
 
