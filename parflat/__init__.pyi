@@ -22,6 +22,7 @@ from .errors import NotConvergedError as NotConvergedError
 from .errors import ParflatError as ParflatError
 from .job.reading import read_job as read_job
 from .job.schema import Job as Job
+from .models.contract import Move as Move
 from .reporting.page import report as report
 from .reporting.plot import plot as plot
 from .reporting.scaling import plot_scaling as plot_scaling

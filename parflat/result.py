@@ -91,6 +91,7 @@ class Windows:
     epsilon_f: Floats  # the largest relative departure of the histogram from its target
     exchange_rate: Floats  # with the next window; NaN for the last
     round_trips: Ints  # between the window's ends, over all lanes
+    moves: dict[str, Ints] = field(default_factory=dict)  # [window, 2]: accepted and tried
 
 
 @dataclass(frozen=True)
@@ -120,7 +121,7 @@ class Best:
     """The lowest state sampled."""
 
     energy: float
-    state: NDArray[Any]
+    state: NDArray[Any]  # or a dict of arrays, if the model's state is one
     labels: Ints = field(default_factory=lambda: NO_FILE.labels)  # of its sites, in an edge file
 
     def __lt__(self, other: Best) -> bool:

@@ -2,7 +2,7 @@
 
 import sys
 
-from parflat.cli.display import Display
+from parflat.cli.display import Display, Preparation
 from parflat.formatting import duration
 from parflat.reporting.advice import WAITING_FOR, seconds_left
 from parflat.reporting.wording import headline
@@ -10,10 +10,17 @@ from parflat.result import Progress
 
 
 class RunProgress(Display):
-    started = False
+    def __init__(self) -> None:
+        super().__init__()
+        self.started, self._preparation = False, Preparation()
+
+    def close(self) -> None:
+        self._preparation.close()
+        super().close()
 
     def __call__(self, progress: Progress) -> None:
         if not self.started:
+            self._preparation.close()
             super().__init__()  # the clock leaves out compiling
             self.started = True
             print(headline(progress), file=sys.stderr, flush=True)

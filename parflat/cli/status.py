@@ -16,7 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def execute(arguments: argparse.Namespace) -> None:
     from parflat.analysis.tmes import window_tmes
     from parflat.cli import summary
-    from parflat.reporting.advice import advice, seconds_left, window_table
+    from parflat.reporting.advice import advice, move_table, seconds_left, window_table
     from parflat.reporting.wording import headline
     from parflat.storage.results import load
 
@@ -33,6 +33,8 @@ def execute(arguments: argparse.Namespace) -> None:
     print(headline(result))
     print(f"Status: {state}; saved {duration(max(time.time() - path.stat().st_mtime, 0))} ago.")
     print_table(window_table(result) | window_tmes(result).columns())
+    if moves := move_table(result):
+        print_table(moves)
     summary.print_verdict(result)
     if result.converged:
         print(advice(result))

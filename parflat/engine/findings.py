@@ -101,6 +101,10 @@ def _windows(ensemble: Ensemble, reports: list[WindowReport], replicas: Floats) 
             [r.swaps[0] / r.swaps[1] if r.swaps[1] else np.nan for r in reports]
         ),
         round_trips=np.array([r.passages // 2 for r in reports]),
+        moves={
+            name: np.array([r.moves[kind] for r in reports])
+            for kind, name in enumerate(ensemble.sampler.moves)
+        },
     )
 
 

@@ -102,6 +102,8 @@ class Judge:
                 sampler.observables,
                 sampler.is_ferromagnet,
                 sampler.origin,
+            ).model_copy(
+                update={"sites_are_entries": not sampler.has_sites, "volume": sampler.volume}
             ),
             kernel=sampler.NAME,
             fingerprint=sampler.fingerprint,

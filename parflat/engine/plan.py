@@ -23,6 +23,8 @@ class Plan:
     grid: Grid
     spans: list[range]  # the levels of each window
     origin: str = ""  # what was read from an edge file
+    tests: tuple[str, ...] = ()  # what `check` has shown of the model's moves
+    doubts: tuple[str, ...] = ()  # and what it could not prove wrong
 
 
 def check_lattice_size(job: Job) -> None:

@@ -4,11 +4,13 @@ import time
 import traceback
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
 from threadpoolctl import threadpool_limits
 
+from parflat.activity import announcing
 from parflat.engine.launch import Launch, StoredRun, output_path
 from parflat.engine.memory import OutOfMemoryError, check_memory, shared_among
 from parflat.engine.pacing import SAVE, Pacer, stop_reason
@@ -74,6 +76,7 @@ def run_on_ranks(
             # Ranks are the parallelism. Pools of threads would only compete with them for cores.
             held.enter_context(threadpool_limits(1))
             held.enter_context(shared_among(ranks))
+            held.enter_context(announcing(ranks.rank == 0))
             checked, sampler, result = _set_up(job, overrides, own, ranks, held)
             path = output_path(checked)
             if not ranks.on_root(lambda: result is not None and _is_finished(checked, result)):
@@ -107,7 +110,9 @@ def check(job: JobSource, overrides: Mapping[str, Any] | None = None, *, model: 
     """Test the model thoroughly and run the pilot, on this process alone and writing nothing."""
     checked, sampler, _ = _set_up(job, overrides, Own(model), Ranks(), None)
     sampler.prepare(thorough=True)
-    return make_plan(checked, sampler, 1)[0]
+    plan, landmarks = make_plan(checked, sampler, 1)
+    tests, doubts = sampler.test_moves(plan.grid, landmarks)
+    return replace(plan, tests=tuple(tests), doubts=tuple(doubts))
 
 
 def _set_up(

@@ -47,6 +47,7 @@ class WindowReport(NamedTuple):
     epsilon_f: float
     passages: int
     swaps: Ints
+    moves: Ints
     ground: Lowest
 
 
@@ -64,11 +65,13 @@ class Survey(NamedTuple):
 class _Seen(NamedTuple):
     sums: tuple[Floats, ...]  # the last arrays of a `Survey`
     swaps: Ints
+    moves: Ints
     ground: Lowest
 
     def plus(self, other: _Seen) -> _Seen:
         sums = tuple(map(np.add, self.sums, other.sums, strict=True))
-        return _Seen(sums, self.swaps + other.swaps, self.ground.plus(other.ground))
+        ground = self.ground.plus(other.ground)
+        return _Seen(sums, self.swaps + other.swaps, self.moves + other.moves, ground)
 
 
 def _report(ensemble: Ensemble, index: int, seen: _Seen) -> WindowReport:
@@ -86,6 +89,7 @@ def _report(ensemble: Ensemble, index: int, seen: _Seen) -> WindowReport:
         epsilon_f=float(np.abs(epsilon_f(window.histogram, expected)).max()),
         passages=int(window.passages),
         swaps=seen.swaps,
+        moves=seen.moves,
         ground=seen.ground,
     )
 
@@ -97,7 +101,7 @@ def survey(ensemble: Ensemble, observables: bool) -> Survey | None:
         transitions, energies, moments, *_ = walker.tallies
         moments, arrivals = moments[:, :, : None if observables else 0], walker.tallies.arrivals
         sums = transitions, energies, moments, arrivals[None, :-1, None].astype(np.float64)
-        return _Seen(sums, walker.swaps, Lowest.of(walker))
+        return _Seen(sums, walker.swaps, walker.moves, Lowest.of(walker))
 
     # The first host of each window gets its sums, and rank 0 takes them in one at a time.
     hosted = {index: ensemble.reduced(index, part, _Seen.plus) for index in ensemble.windows}

@@ -11,6 +11,7 @@ from parflat.errors import InputError
 from parflat.exact.enumeration import BLOCK, Census, refuse_many
 from parflat.models.contract import Contract, State, blamed, place
 from parflat.models.discrete.model import SiteModel
+from parflat.models.packing import Packing
 from parflat.sampling.jit.compiler import SLOT, specialise
 
 ENERGY = SLOT
@@ -98,8 +99,9 @@ def census(contract: Contract, values: Sequence[float] | None) -> Census:
     """Each entry of a state takes all the `values`, or else the initial entries are rearranged."""
     if contract.ln_psi is not None:
         raise InputError(f"{place(contract.ln_psi)}: enumeration gives every state the weight 1")
-    with blamed(_source(contract)):
-        state = np.array(contract.initial_state(np.random.default_rng(0)), order="C")
+    if (packing := Packing(contract)).record is not None:
+        raise InputError("model: enumeration needs a state that is one array")
+    state = packing.initial(np.random.default_rng(0))
     if values is None:
         kinds, repeats = np.unique(state, return_counts=True)
         digits = np.repeat(np.arange(len(kinds)), repeats)

@@ -1,22 +1,18 @@
 """Counts that took long, kept on disk."""
 
 import io
-import os
-import secrets
 import warnings
 import zipfile
-import zlib
 from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
-UNREADABLE = (OSError, ValueError, KeyError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error)
+from parflat.cache import UNREADABLE, drafted, folder
 
 
 def _path(name: str) -> Path:
-    home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    return home / "parflat" / f"{name}.npz"
+    return folder() / f"{name}.npz"
 
 
 def recall(name: str) -> list[int] | None:
@@ -32,13 +28,8 @@ def keep(name: str, counts: list[int]) -> None:
     rows = np.empty((len(counts), width), np.uint8)
     for row, count in zip(rows, counts, strict=True):
         row[:] = np.frombuffer(count.to_bytes(width, "little"), np.uint8)
-    draft = path.with_name(f"{secrets.token_hex(8)}.{path.name}")
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
+        with drafted(path) as draft:
             np.savez(draft, counts=rows)
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
     except OSError as error:
         warnings.warn(f"the counts were not saved in {path}: {error.strerror}", stacklevel=1)

@@ -46,11 +46,13 @@ def read_job(source: JobSource, overrides: Mapping[str, Any] | None = None) -> J
     for key, value in (overrides or {}).items():
         _override(tables, key, value)
     try:
-        job = Job.model_validate(tables)
+        job = Job.model_validate(tables).suited()
     except ValidationError as error:
         # A misspelt key also makes the right one go missing; the misspelling is the cause.
         first = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
         raise InputError(f"{path}: {_explain(first)}" if path else _explain(first)) from None
+    except ValueError as error:
+        raise InputError(f"{path}: {error}" if path else str(error)) from None
     folder = path.parent if path else Path()
     files = {
         key: str((folder / Path(name).expanduser()).resolve())

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from parflat.keys import Count, Listed, Positive, Real, Seconds, Strength, Table, Text, Whole, Word
+from parflat.models.base import Walk
 from parflat.models.registry import AnyModel
 
 MAX_WALKERS = 2**16
@@ -169,6 +170,15 @@ class Job(Table):
         if self.order.joint and self.method.effort == "measured":
             raise ValueError("method.effort: a joint walk is always even; remove the key")
         return self
+
+    def suited(self) -> Job:
+        """With the defaults that its model and its walk give each other. Raises `ValueError`."""
+        order, energy = self.order, self.energy
+        is_alone = bool(order.name and not order.joint)
+        model, coldest = self.model.suited(Walk(order.name, order.max, is_alone))
+        if coldest and not (is_alone or {"min", "edges", "lowest_temperature"} & {*energy.given()}):
+            energy = energy.model_copy(update={"lowest_temperature": coldest / model.k_B})
+        return self.model_copy(update={"model": model, "energy": energy})
 
     @property
     def coldest(self) -> float | None:

@@ -1,13 +1,15 @@
 """What each model provides. docs/architecture.md has the recipe for adding one."""
 
 from abc import abstractmethod
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, ClassVar
+from collections.abc import Callable, Iterable, Mapping
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
-from pydantic import field_validator
+from pydantic import Field, field_validator
 
-from parflat.keys import Positive, Table, Text
+from parflat.arrays import Floats
+from parflat.errors import InputError
+from parflat.keys import Positive, Real, Table, Text, plain_word
 from parflat.models.description import NO_FILE, Description, Meaning, Origin
 from parflat.models.observables import meanings
 from parflat.units import BOLTZMANN, unit_named
@@ -16,6 +18,34 @@ if TYPE_CHECKING:
     from parflat.models.contract import Contract
     from parflat.models.discrete.model import SiteModel
     from parflat.models.magnets.model import Magnet
+
+
+Weights = dict[str, Annotated[Real, Field(ge=0, le=1e100)]]  # of moves
+
+
+def move_weights(given: Weights | None, usual: Mapping[str, float]) -> dict[str, float]:
+    """A job that names some moves gets only those. Raises `ValueError`."""
+    weights = {plain_word(name): weight for name, weight in (given or usual).items()}
+    if unknown := weights.keys() - usual.keys():
+        raise ValueError(f"moves: has no {min(unknown)}; choose from {', '.join(usual)}")
+    return {name: weights.get(name, 0.0) for name in usual}
+
+
+class Walk(NamedTuple):
+    """What the rest of a job asks of its model."""
+
+    order: str | None  # the observable walked in
+    max: float | None  # of that
+    is_alone: bool  # and not jointly with the energy
+
+
+class Beads(NamedTuple):
+    """A state as points in space."""
+
+    positions: Floats  # [bead, axis]
+    kinds: list[str]
+    is_chain: bool
+    box: float = 0.0  # the side of a periodic cube
 
 
 class ModelKeys(Table):
@@ -47,6 +77,18 @@ class ModelKeys(Table):
 
     @abstractmethod
     def build(self) -> SiteModel | Magnet | Contract: ...
+
+    def suited(self, walk: Walk) -> tuple[Self, float | None]:
+        """These keys for a walk, and any default of `lowest_temperature`. Raises `ValueError`."""
+        return self, None
+
+    def beads(self, state: Any) -> Beads | None:
+        """Of a state as a run's file holds it, unless the model lies on fixed sites."""
+        return None
+
+    def relaxed(self, state: Any, compiled: Callable[[Any], Any]) -> tuple[float, Floats]:
+        """The energy and the state at the nearest minimum. `compiled` compiles a function."""
+        raise InputError("relax: only particles and XY or Heisenberg spins can be relaxed")
 
     @property
     def sides(self) -> tuple[int, ...]:

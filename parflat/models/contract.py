@@ -3,6 +3,8 @@
 docs/writing-a-model.md explains each name.
 """
 
+import inspect
+import math
 import traceback
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -10,13 +12,12 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 
 from parflat.arrays import Floats
 from parflat.errors import InputError
 from parflat.models.description import NO_FILE, Fingerprint, Origin
 
-State = NDArray[Any]
+State = Any  # an array, or a record of several
 Quantity = Callable[[State], float]
 Change = Callable[[State, Any], float]
 
@@ -39,12 +40,37 @@ class Gauge(NamedTuple):
     fill: Callable[[State, Floats], None]  # writes them into the start of an array
 
 
+def plain(function: Any) -> Any:
+    """Without any decorator of numba's."""
+    return getattr(function, "py_func", function)
+
+
+@dataclass(frozen=True)
+class Move:
+    """One kind of move. The way back from each move must be a move of the same kind.
+
+    If `propose` needs a third argument, that is a step size, and the run tunes it.
+    """
+
+    propose: Callable[..., tuple[Any, ...]]  # gives the move, ΔE and, if not 0, ln Hastings ratio
+    apply: Callable[[State, Any], None] | None = None
+    undo: Callable[[State, Any], None] | None = None  # with this, `propose` makes the move itself
+    weight: float = 1.0
+    step: float = 1.0  # from which tuning sets out
+    largest_step: float = math.inf
+    acceptance: float = 0.4  # at which tuning aims
+
+    @property
+    def is_tuned(self) -> bool:
+        arguments = list(inspect.signature(plain(self.propose)).parameters.values())[2:3]
+        return any(a.default is a.empty and a.kind is a.POSITIONAL_OR_KEYWORD for a in arguments)
+
+
 @dataclass(frozen=True)
 class Contract:
     initial_state: Callable[[np.random.Generator], State]
     energy: Quantity
-    propose: Callable[[State, Rng], tuple[Any, ...]]  # move, ΔE and, if not 0, ln Hastings ratio
-    apply: Callable[[State, Any], None]
+    moves: Mapping[str, Move]
     observables: Mapping[str, Quantity] = field(default_factory=dict)
     ln_psi: Quantity | None = None
     changes: Mapping[str, Change] = field(default_factory=dict)  # of observables, or of ln_psi
@@ -52,6 +78,11 @@ class Contract:
     ordered_states: Sequence[State] = ()  # candidates for the ends of the spectrum
     present: Callable[[State], State] = np.copy  # a state as it is stored in /best
     sites: int | None = None  # by default, the entries of a state
+    scratch: Mapping[str, Any] = field(default_factory=dict)  # more fields for a record
+    search: Callable[[State, Rng], None] | None = None  # makes a state as low as it can
+    highest_temperature: float | None = None  # ends a range in energy that has no end of its own
+    volume: float = 0.0  # of a fluid's box
+    compiled: bool = True  # otherwise it runs as plain Python
     is_regular: bool = False  # it has equal bonds on a lattice, and `ordered_states`
     is_ferromagnet: bool = True  # a magnetisation or an order, if it has one, sets in on cooling
     values: Sequence[float] | None = None  # that each entry can take, for enumeration
@@ -60,6 +91,7 @@ class Contract:
     origin: Origin = NO_FILE
     gauges: Sequence[Gauge] = ()  # measured after `observables`
     added: Mapping[str, Any] = field(default_factory=dict)  # a user's functions among the gauges
+    borrowed: Mapping[str, Any] = field(default_factory=dict)  # and any others in a built-in model
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -87,7 +119,7 @@ def _entry(fill: Callable[[State, Floats], None], index: int, size: int) -> Quan
 
 def place(function: Any) -> str:
     """Where a function is defined, for a message."""
-    code = getattr(function, "py_func", function).__code__
+    code = plain(function).__code__
     return f"{code.co_filename}, line {code.co_firstlineno}"
 
 

@@ -85,6 +85,7 @@ class Description(BaseModel, frozen=True):
     observables: dict[str, Meaning] = {}
     cell: Cell | None = None  # as in `Origin`
     species: tuple[str, ...] = ()
+    volume: float = 0.0  # of a fluid's box
 
 
 def changed_part(one: Fingerprint, other: Fingerprint) -> str | None:

@@ -13,10 +13,10 @@ from parflat.arrays import Floats
 from parflat.errors import InputError
 from parflat.keys import Listed, Positive, Strength
 from parflat.models.base import ModelKeys
-from parflat.models.contract import Contract, Quantity, Rng, State
+from parflat.models.contract import Contract, Move, Quantity, Rng, State
 
 JUMPS = 1 / 8  # of the moves, where there are several starts
-Move = tuple[int, float, int, int]  # an axis and its new value, or two starts to jump between
+Step = tuple[int, float, int, int]  # an axis and its new value, or two starts to jump between
 Weights = Annotated[tuple[Positive, ...], Field(min_length=1)]
 
 
@@ -64,8 +64,7 @@ def table(weights: Sequence[float]) -> Contract:
     return Contract(
         lambda rng: rng.integers(size, size=1),
         lambda state: energies[state[0]],
-        propose,
-        apply,
+        {"propose": Move(propose, apply)},
         observables={"index": lambda state: float(state[0])},
         ln_total=math.log(size),
         values=range(size),
@@ -101,14 +100,14 @@ def density(ln_f: Callable[[Floats], float], start: ArrayLike, step: ArrayLike) 
                 closest, least = mode, distance
         return closest
 
-    def apply(state: State, move: Move) -> None:
+    def apply(state: State, move: Step) -> None:
         axis, value, source, target = move
         if source == target:
             state[axis] = value
         for axis in range(size if source != target else 0):
             state[axis] = carried(state, source, target, axis)
 
-    def jump(state: State, rng: Rng) -> tuple[Move, float, float]:
+    def jump(state: State, rng: Rng) -> tuple[Step, float, float]:
         source, moved = nearest(state), state.copy()
         move = 0, 0.0, source, (source + 1 + rng.integers(modes - 1)) % modes
         apply(moved, move)
@@ -116,7 +115,7 @@ def density(ln_f: Callable[[Floats], float], start: ArrayLike, step: ArrayLike) 
             return move, math.inf, 0.0
         return move, ln_f(state) - ln_f(moved), size * math.log(steps[move[3]] / steps[source])
 
-    def propose(state: State, rng: Rng) -> tuple[Move, float, float]:
+    def propose(state: State, rng: Rng) -> tuple[Step, float, float]:
         if modes > 1 and rng.random() < JUMPS:
             return jump(state, rng)
         axis, before, length = rng.integers(size), ln_f(state), steps[rng.integers(modes)]
@@ -131,8 +130,7 @@ def density(ln_f: Callable[[Floats], float], start: ArrayLike, step: ArrayLike) 
     return Contract(
         lambda rng: starts[0].copy(),
         lambda state: -ln_f(state),
-        propose,
-        apply,
+        {"propose": Move(propose, apply)},
         observables={f"x{axis}": coordinate(axis) for axis in range(min(size, 8))},
         ordered_states=list(starts),
     )

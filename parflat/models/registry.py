@@ -19,8 +19,13 @@ from parflat.models.discrete.spins import BlumeCapel, Ising, Potts
 from parflat.models.distributions import Mixture, WeightTable
 from parflat.models.magnets.keys import XY, Heisenberg
 from parflat.models.magnets.model import Magnet
+from parflat.models.particles.keys import LennardJones
+from parflat.models.polymers.keys import LatticePolymer
 
-_KINDS = Ising, Potts, BlumeCapel, XY, Heisenberg, Qubo, Alloy, WeightTable, Mixture, Custom
+_KINDS = (
+    *(Ising, Potts, BlumeCapel, XY, Heisenberg, Qubo, Alloy),
+    *(LatticePolymer, LennardJones, WeightTable, Mixture, Custom),
+)
 MODELS: dict[str, type[ModelKeys]] = {kind.model_fields["name"].default: kind for kind in _KINDS}
 
 

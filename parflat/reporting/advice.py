@@ -97,6 +97,23 @@ def advice(result: Result) -> str:
     return f"Limited by statistics alone{where}: four times the steps halve the error."
 
 
+def move_table(result: Result) -> dict[str, Sequence[Any]]:
+    """Each kind of move, with its share of those tried and its acceptance in each window."""
+    counts = np.array(list(result.windows.moves.values()))  # [kind, window, 2]
+    if not counts.any():
+        return {}
+    accepted, tried = counts.sum(axis=1).T
+    rates = counts[..., 0] / counts[..., 1].clip(1)
+    table: dict[str, Sequence[Any]] = {
+        "move": list(result.windows.moves),
+        "weight": [f"{share:.1%}" for share in tried / tried.sum()],
+        "accepted": [f"{rate:.1%}" for rate in accepted / tried.clip(1)],
+    }
+    if rates.shape[1] > 1:
+        table["by window"] = [f"{row.min():.1%} to {row.max():.1%}" for row in rates]
+    return table
+
+
 def window_table(result: Result) -> dict[str, Sequence[Any]]:
     windows = result.windows
     ends = zip(windows.low, windows.high, strict=True)

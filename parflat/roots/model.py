@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from parflat.arrays import Floats
-from parflat.models.contract import Contract, Rng, State
+from parflat.models.contract import Contract, Move, Rng, State
 from parflat.roots.problem import Problem, norm
 from parflat.sampling.jit.memory import call, doubles
 
@@ -19,7 +19,7 @@ ROUTINE, WORKSPACE, N, WIDTH, OCTAVES, SIZE, X = range(7)
 GREEDY, FLAT = 0.0, math.inf  # the extremes of WIDTH, which is 1/√β
 SMALLEST = 5e-324  # stands in for |f| = 0 under the logarithm
 
-Move = tuple[int, float, float]  # where its direction is stored, its length, and |f| after it
+Step = tuple[int, float, float]  # where its direction is stored, its length, and |f| after it
 
 
 def energy(state: State) -> float:
@@ -51,7 +51,7 @@ def moved(state: State, direction: int, step: float, i: int) -> float:
     return min(max(x, state[X + n + i]), state[X + 2 * n + i])
 
 
-def propose(state: State, rng: Rng) -> tuple[Move, float, float]:
+def propose(state: State, rng: Rng) -> tuple[Step, float, float]:
     """A Gaussian step along one direction, truncated to the box and shrunk by up to OCTAVES."""
     n, work = int(state[N]), doubles(int(state[WORKSPACE]))
     direction = X + (4 + int(n * rng.random())) * n
@@ -82,7 +82,7 @@ def propose(state: State, rng: Rng) -> tuple[Move, float, float]:
     return move, math.log(max(new, SMALLEST)) - energy(state), ln_ratio
 
 
-def apply(state: State, move: Move) -> None:
+def apply(state: State, move: Step) -> None:
     for i in range(int(state[N])):
         state[X + i] = moved(state, move[0], move[1], i)
     state[SIZE] = move[2]
@@ -112,4 +112,4 @@ def states(
 
 
 def contract(example: State) -> Contract:
-    return Contract(lambda rng: example, energy, propose, apply, fingerprint={})
+    return Contract(lambda rng: example, energy, {"propose": Move(propose, apply)}, fingerprint={})

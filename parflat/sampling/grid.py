@@ -55,6 +55,8 @@ class Axis:
     typical: int | None = None  # the bin of the median under ψ alone; it may lie past the last
     # [2, point]: values, rising, and the slopes of ln g that the pilot measured at them.
     slopes: Floats = field(default_factory=lambda: np.zeros((2, 0)))
+    # [1 + kind of move, point]: values, rising, and ln of the steps that the pilot tuned at them.
+    steps: Floats = field(default_factory=lambda: np.zeros((0, 0)))
 
     @classmethod
     def open_ended(cls, name: str, inner: Floats, reach: int) -> Axis:

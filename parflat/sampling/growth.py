@@ -122,4 +122,5 @@ def adopted(stored: Axis, own: Axis) -> Axis:
         lumps=own.lumps,
         typical=typical,
         slopes=own.slopes,
+        steps=own.steps,
     )

@@ -63,6 +63,9 @@ class Sampler(ABC):
     proposals: int  # moves counted for each configuration sampled
     state_bytes: int
     observables: tuple[str, ...]
+    moves: tuple[str, ...] = ()  # the kinds whose acceptance is counted
+    volume = 0.0  # as in the contract
+    has_sites = True  # otherwise `sites` is only the size of a state
     fingerprint: Fingerprint  # of anything about the model that the job does not spell out
     ln_total: float | None  # ln Σ ψ over all states
     ln_ground: float | None  # ln g of level 0
@@ -83,6 +86,10 @@ class Sampler(ABC):
     @abstractmethod
     def prepare(self, thorough: bool = False) -> None:
         """Compile the kernels or load them, and check the model."""
+
+    def test_moves(self, grid: Grid, landmarks: list[Landmark]) -> tuple[list[str], list[str]]:
+        """What a statistical test of the model's own moves has shown, and what it doubts."""
+        return [], []
 
     @abstractmethod
     def explore(

@@ -62,6 +62,7 @@ class Walker(ABC):
         # As `follow` keeps it. Nothing counts as an arrival until a configuration has melted.
         self.reached = np.tile([-np.inf, np.inf, -np.inf], (sizes.lanes, 1))
         self.swaps = np.zeros(2, np.int64)  # accepted and tried, with the window above
+        self.moves = np.zeros((0, 2), np.int64)  # likewise, for each of `Sampler.moves`
 
     @abstractmethod
     def enter(self, landmarks: list[Landmark]) -> None:

@@ -66,7 +66,9 @@ def result_1(file: h5py.File) -> Tree:
         )
     names = [name for name in tree["observables"] if name not in ("energy", "energy_2")]
     return tree | {
-        "model": job.model.describe(sites, names, is_ferromagnet).model_dump_json(),
+        "model": job.model.describe(sites, names, is_ferromagnet)
+        .model_copy(update={"sites_are_entries": job.model.name == "custom"})
+        .model_dump_json(),
         "kernel": _kernel(file),
         "fingerprint": json.dumps(_fingerprint(file, job)),
     }

@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from parflat.arrays import Floats, Words
-from parflat.models.contract import Change, Contract, Gauge, Quantity, Rng, State
+from parflat.models.contract import Change, Contract, Gauge, Move, Quantity, Rng, State
 from parflat.models.discrete.model import SiteModel
 from parflat.models.discrete.probes import Plan, evaluate
 from parflat.models.geometry.graph import places_among
 from parflat.models.observables import Measurement
 
-Move = tuple[int, int, int, int]  # a site and its new state; its partner and that one's
+Step = tuple[int, int, int, int]  # a site and its new state; its partner and that one's
 
 
 class _Incidence(NamedTuple):
@@ -110,12 +110,12 @@ def contract_of(model: SiteModel) -> Contract:
     starts = np.cumsum([0, *(len(part.sites) for part in parts)])
     choices = np.array([0 if part.atoms else len(part.labels) for part in parts])
 
-    def flip(state: State, rng: Rng) -> tuple[Move, float]:
+    def flip(state: State, rng: Rng) -> tuple[Step, float]:
         site = rng.integers(sites)
         new = 1 - int(state[site]) if q == 2 else (int(state[site]) + 1 + rng.integers(q - 1)) % q
         return (site, new, site, new), change(state, site, new, -1, 0)
 
-    def flip_or_swap(state: State, rng: Rng) -> tuple[Move, float]:
+    def flip_or_swap(state: State, rng: Rng) -> tuple[Step, float]:
         # Every state has the same number of like pairs, so starting afresh at one is symmetric.
         while True:
             site = rng.integers(sites)
@@ -129,7 +129,7 @@ def contract_of(model: SiteModel) -> Contract:
                 first = change(state, site, new, -1, 0)
                 return (site, new, partner, old), first + change(state, partner, old, site, new)
 
-    def apply(state: State, move: Move) -> None:
+    def apply(state: State, move: Step) -> None:
         state[move[0]], state[move[2]] = move[1], move[3]
 
     def of_state(measure: Measurement) -> Quantity:
@@ -142,8 +142,7 @@ def contract_of(model: SiteModel) -> Contract:
     return Contract(
         model.initial_state,
         energy,
-        flip if model.is_free else flip_or_swap,
-        apply,
+        {"propose": Move(flip if model.is_free else flip_or_swap, apply)},
         {name: of_state(measure) for name, measure in model.observables.items()},
         changes=changes,
         ln_total=model.ln_total,

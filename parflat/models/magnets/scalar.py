@@ -5,12 +5,12 @@ import math
 import numpy as np
 
 from parflat.arrays import Floats
-from parflat.models.contract import Contract, Gauge, Rng, State
+from parflat.models.contract import Contract, Gauge, Move, Rng, State
 from parflat.models.magnets.model import Magnet
 from parflat.models.magnets.probes import Probe
 
 Spin = tuple[float, float, float]
-Move = tuple[int, float, float, float]  # a site and its new spin
+Step = tuple[int, float, float, float]  # a site and its new spin
 
 
 def _gauge(probe: Probe) -> Gauge:
@@ -84,13 +84,13 @@ def contract_of(magnet: Magnet) -> Contract:
         shrink = 1 / math.sqrt(x * x + y * y + z * z)
         return x * shrink, y * shrink, z * shrink
 
-    def propose(state: State, rng: Rng) -> tuple[Move, float]:
+    def propose(state: State, rng: Rng) -> tuple[Step, float]:
         site = rng.integers(sites)
         old, bonds = spin(state, site), from_bonds(state, site)
         new = kicked(old, rng)
         return (site, *new), local_energy(site, new, bonds) - local_energy(site, old, bonds)
 
-    def apply(state: State, move: Move) -> None:
+    def apply(state: State, move: Step) -> None:
         site, x, y, z = move
         state[site, 0], state[site, 1] = x, y
         if is_spatial:
@@ -99,8 +99,7 @@ def contract_of(magnet: Magnet) -> Contract:
     return Contract(
         magnet.initial_state,
         energy,
-        propose,
-        apply,
+        {"kick": Move(propose, apply)},
         ln_total=magnet.ln_total,
         ordered_states=magnet.ordered_states(),
         present=magnet.present,

@@ -83,10 +83,14 @@ def _numbers(value: Any) -> NDArray[Any] | None:
     return value if isinstance(value, np.ndarray) else None
 
 
+def _is_in_packages(file: Path) -> bool:
+    return not {"site-packages", "dist-packages"}.isdisjoint(file.parts)
+
+
 def _is_installed(function: FunctionType) -> bool:
     file = Path(function.__code__.co_filename)
     is_standard = file.is_relative_to(sysconfig.get_path("stdlib")) or "<frozen" in file.name
-    return is_standard or not {"site-packages", "dist-packages"}.isdisjoint(file.parts)
+    return is_standard or _is_in_packages(file)
 
 
 def _package(function: FunctionType) -> str:
@@ -107,7 +111,11 @@ def _is_from_library(value: Any) -> bool:
     module = value.__name__ if isinstance(value, ModuleType) else getattr(owner, "__module__", None)
     top = (module or "builtins").partition(".")[0]
     holders = {"types", "argparse", "__main__"}  # their namespaces hold users' own values
-    return is_library(top) or top in sys.stdlib_module_names - holders
+    if is_library(top) or top in sys.stdlib_module_names - holders:
+        return True
+    # An installed package's object, such as a calculator, holds caches and changes with upgrades.
+    file = getattr(sys.modules.get(top), "__file__", None) or ""
+    return not isinstance(value, ModuleType) and top != "parflat" and _is_in_packages(Path(file))
 
 
 def _members(name: str, value: Any, attributes: tuple[str, ...]) -> dict[str, Any]:
@@ -206,7 +214,17 @@ def _numbered(parts: list[tuple[str, Any]]) -> Fingerprint:
 
 
 def fingerprint(contract: Contract, state: State) -> Fingerprint:
-    roots = {name: getattr(contract, name) for name in ("energy", "propose", "apply", "ln_psi")}
+    roots: dict[str, Any] = {"energy": contract.energy}
+    for name, move in contract.moves.items():
+        ending = "" if name == "propose" else f" of {name}"
+        roots |= {name: move.propose, f"apply{ending}": move.apply, f"undo{ending}": move.undo}
+        roots[f"the settings of {name}"] = (
+            move.weight,
+            move.step,
+            move.largest_step,
+            move.acceptance,
+        )
+    roots["ln_psi"] = contract.ln_psi
     roots |= {f"the observable {name}": function for name, function in contract.observables.items()}
     roots["ln_total"] = contract.ln_total
     walk = _Walk()
@@ -217,13 +235,14 @@ def fingerprint(contract: Contract, state: State) -> Fingerprint:
     found: Fingerprint = {
         "the type or shape of a state": f"{state.dtype}{state.shape}",
         "the list of observables": " ".join(contract.observables),
+        "the list of moves": " ".join(contract.moves),
         "whether there is an ln_psi": str(contract.ln_psi is not None),
     }
     return found | _numbered(parts)
 
 
 def of_added(observables: Mapping[str, Any]) -> Fingerprint:
-    """Of those that a user has added to a model."""
+    """Of the observables, or other functions, that a user has added to a model."""
     walk = _Walk()
     parts = [p for name, f in observables.items() for p in walk.parts(f"the observable {name}", f)]
     return {"the list of added observables": " ".join(observables)} | _numbered(parts)

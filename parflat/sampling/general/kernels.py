@@ -8,8 +8,9 @@ from numba import int64, uint64
 from numpy.typing import NDArray
 
 from parflat.arrays import Floats, Ints, Levels
+from parflat.sampling.general.moves import Mix, Values, copy, draw, ln_step_ratio, trial
 from parflat.sampling.jit.compiler import SLOT
-from parflat.sampling.jit.memory import borrowed, local_words
+from parflat.sampling.jit.memory import blanks, borrowed, local_words
 from parflat.sampling.jit.rng import Stream
 from parflat.sampling.streams import happens, uniform
 from parflat.sampling.tallies import (
@@ -30,10 +31,9 @@ from parflat.sampling.tallies import (
     update,
 )
 
-ENERGY = PROPOSE = APPLY = PSI = ORDER = MEASURE = SLOT
-PSI_AFTER = ORDER_AFTER = SLOT  # the value that a move would lead to
-BETA = SLOT  # ψ has a factor exp(-BETA × E)
-HAS_PSI = SLOT  # and one of the model's own
+ENERGY = APPLY = UNDO = PSI = ORDER = MEASURE = SEARCH = SLOT
+IS_TUNED = HAS_BETA = SLOT  # as in moves.py
+UNDOES = SLOT  # some move is made as it is proposed
 BY_ENERGY = SLOT  # the first axis is the energy
 JOINT = SLOT  # there is a second
 SHARES = SLOT  # the update subtracts each level's share, as CMC's does
@@ -55,8 +55,10 @@ class Bins(NamedTuple):
     """An axis, as the kernel searches it."""
 
     edges: Floats  # raised by ON_EDGE
-    origin: float  # of evenly spaced bins
-    density: float  # their number per unit, or 0 if they are uneven
+    origin: float
+    density: float  # of evenly spaced bins per unit, or 0 if they are uneven
+    guide: NDArray[np.uint64]  # for those: the first bin that meets each of many even cells
+    fine: float  # such cells per unit
     reach: int
 
 
@@ -68,6 +70,8 @@ class Chart(NamedTuple):
     frame: Frame
     sweep: int  # moves between measurements
     huge: float  # a change in energy that would leave rounding errors behind
+    mix: Mix
+    tilt: Floats  # [bin]: a rough ln g, the same for all walkers, that centres the counts
 
 
 class Room(NamedTuple):
@@ -79,7 +83,8 @@ class Room(NamedTuple):
     groups: NDArray[np.uint64]
     since: Ints  # the move from which its energy has not been tallied
     measured: Floats  # [observable]
-    scratch: NDArray[Any]  # a state
+    spare: NDArray[Any]  # a state
+    moves: Ints  # [kind, 2]: accepted and tried
     visited: NDArray[np.uint64]  # the levels of the current batch
 
 
@@ -111,52 +116,43 @@ def locate(bins: Bins, value: float) -> int:
         return -1
     if bins.density:
         return 0 if place < 1 else last
-    low, high = 0, last
-    while low < high:
-        middle = (low + high) // 2
-        low, high = (low, middle) if value <= edges[middle + 1] else (middle + 1, high)
-    return low
+    found = bins.guide[uint64(min(max((value - bins.origin) * bins.fine, 0), len(bins.guide) - 1))]
+    while value > edges[found + uint64(1)]:
+        found += uint64(1)
+    return int64(found)
 
 
-def trial(state: Any, rng: Stream, scratch: Any, psi: float, order: float) -> Any:
-    """A move; ΔE; ln of the Hastings ratio times ψ′/ψ; and ln ψ and the order after it."""
-    move, change, ln_ratio = PROPOSE(state, rng)
-    if change == math.inf or ln_ratio == -math.inf:
-        return move, 0.0, -math.inf, 0.0, 0.0
-    new_psi = PSI_AFTER(state, move, psi, scratch)
-    if new_psi == -math.inf:
-        return move, 0.0, -math.inf, 0.0, 0.0
-    if HAS_PSI:
-        ln_ratio += new_psi - psi
-    if BETA:
-        ln_ratio -= BETA * change
-    return move, change, ln_ratio, new_psi, ORDER_AFTER(state, move, order, scratch)
-
-
-def _decide(walk: Walk, lane: int, rng: Stream, owed: float) -> tuple[int, int, Any]:
-    """Try a move and count it.
-
-    Returns 1 if it is accepted, 0 or NOT_A_NUMBER; the level that it leads to; and its `trial`.
-    """
+def _weighed(walk: Walk, lane: int, rng: Stream, owed: float) -> tuple[int, int, Any]:
     lanes, _, tallies, chart, room, orders, ln_g, _ = walk
-    outer, inner, first = chart.outer, chart.inner, chart.frame.first
+    outer, inner, first, mix = chart.outer, chart.inner, chart.frame.first, chart.mix
     row, width = (len(inner.edges) - 1, 2 * inner.reach + 1) if JOINT else (1, 1)
     counts, middle = tallies.transitions, tallies.transitions.shape[2] // 2
     level, group = int64(lanes.levels[lane]), room.groups[lane]
     here, (a, b) = uint64(level), divmod(first + level, row)
-    outcome = trial(lanes.states[lane], rng, room.scratch, room.psis[lane], room.values[lane])
+    kind, heads, step = draw(mix, a, rng)
+    now = Values(room.energies[lane], room.psis[lane], room.values[lane])
+    outcome = trial(lanes.states[lane], rng, kind, step, mix.beta, room.spare, now)
     _, change, ln_ratio, _, new_order = outcome
-    new_a = locate(outer, room.energies[lane] + change if BY_ENERGY else new_order)
-    new_b = locate(inner, new_order) if JOINT else 0
     counts[group, here, uint64(middle)] += 1
+    room.moves[kind, 1] += 1
+    if ln_ratio == -math.inf:
+        return 0, level, outcome
+    new_a = locate(outer, now.energy + change if BY_ENERGY else new_order)
+    new_b = locate(inner, new_order) if JOINT else 0
     if not (new_a >= 0 and new_b >= 0 and ln_ratio > -math.inf):
         is_nan = math.isnan(change) or math.isnan(ln_ratio) or math.isnan(new_order)
         return NOT_A_NUMBER if is_nan else 0, level, outcome
+    if IS_TUNED:
+        ln_ratio += ln_step_ratio(mix, kind, heads, a, new_a)
     new = new_a * row + new_b - first
     if abs(new_a - a) <= outer.reach and abs(new_b - b) <= inner.reach:
         # Moves within a level land in the middle column, so they get no weight.
         column = uint64(middle + (new_a - a) * width + new_b - b)
-        chance = 1.0 if ln_ratio >= 0 else math.exp(ln_ratio)
+        ln_chance = ln_ratio
+        if HAS_BETA and not BY_ENERGY:
+            rise = chart.tilt[uint64(new_a)] - chart.tilt[uint64(a)]
+            ln_chance = min(ln_ratio - rise, 0.0) + min(rise, 0.0)
+        chance = 1.0 if ln_chance >= 0 else math.exp(ln_chance)
         counts[group, here, column] += chance * (new != level)
     there = uint64(new)
     if there >= uint64(len(ln_g)):
@@ -165,7 +161,20 @@ def _decide(walk: Walk, lane: int, rng: Stream, owed: float) -> tuple[int, int, 
     ln_ratio += ln_g[here] - ln_g[there]
     if SHARES:
         ln_ratio -= owed * (orders.share[here] - orders.share[there])
-    return int64(happens(rng.words, ln_ratio)), new, outcome
+    stands = int64(happens(rng.words, ln_ratio))
+    room.moves[kind, 0] += stands
+    return stands, new, outcome
+
+
+def _decide(walk: Walk, lane: int, rng: Stream, owed: float) -> tuple[int, int, Any]:
+    """Try a move and count it.
+
+    Returns 1 if it is accepted, 0 or NOT_A_NUMBER; the level that it leads to; and its `trial`.
+    """
+    stands, new, outcome = _weighed(walk, lane, rng, owed)
+    if UNDOES and not stands:
+        UNDO(walk.lanes.states[lane], outcome[0])
+    return stands, new, outcome
 
 
 def _apply(walk: Walk, lane: int, new: int, outcome: Any) -> None:
@@ -271,6 +280,14 @@ def _move(
     return passages, batch, largest
 
 
+def _room_for_moves(walk: Walk, rng: Stream) -> Any:
+    """A list with the type of a team's accepted moves. The trial in it is never run."""
+    now, spare = Values(0.0, 0.0, 0.0), walk.room.spare
+    return blanks(
+        [(uint64(0), 0, trial(spare, rng, uint64(0), 0.0, 0.0, spare, now)) for _ in range(0)], TEAM
+    )
+
+
 def advance(given: Walk) -> int:
     """Advance the lanes, a team at a time. Returns the number of passages, or a failure."""
     walk, rng = borrowed(given), Stream(local_words())
@@ -278,10 +295,7 @@ def advance(given: Walk) -> int:
     count, groups, end = len(lanes.levels), len(walk.tallies.moments), orders.start + orders.ticks
     for lane in range(count):
         room.energies[lane], room.psis[lane], room.values[lane] = evaluate(lanes.states[lane])
-    # A trial on a copy of the stream gives the list its type.
-    spare = Stream(lanes.streams[0].copy())
-    example = trial(lanes.states[0], spare, room.scratch, room.psis[0], room.values[0])
-    accepted = [(uint64(0), 0, example)] * TEAM
+    accepted = _room_for_moves(walk, rng)
     passages, largest, batch = 0, 0.0, Batch(0.0, orders.start * count, 0, 0.0)
     for leader in range(0, count, TEAM):
         team = range(uint64(leader), uint64(min(leader + TEAM, count)))
@@ -307,12 +321,6 @@ def advance(given: Walk) -> int:
     return DRIFTED if _has_drifted(walk, largest) else passages
 
 
-def copy(source: Any, target: Any) -> None:
-    one, other = source.reshape(source.size), target.reshape(target.size)
-    for i in range(source.size):
-        other[i] = one[i]
-
-
 class Pull(NamedTuple):
     """A Metropolis walk on ψ × exp(-strength × distance of the value from the goal).
 
@@ -326,38 +334,53 @@ class Pull(NamedTuple):
     wall: float = math.inf  # no move raises the value past this
 
 
-def temper(
-    state: Any, words: NDArray[np.uint64], pull: Pull, moves: int, values: Floats, changes: Floats
-) -> float:
-    """Returns the last value, and fills `values` with evenly spaced samples.
+class Log(NamedTuple):
+    values: Floats  # evenly spaced samples
+    changes: Floats  # the last ones proposed that ψ and the wall would allow
+    moves: Ints  # as in `Room`
 
-    `changes` gets the last changes proposed that ψ and the wall would allow.
-    """
+
+def temper(
+    state: Any, words: NDArray[np.uint64], mix: Mix, pull: Pull, moves: int, log: Log
+) -> float:
+    """With the steps of the first bin of `mix`. Returns the last value."""
     by_energy, strength, low, high, wall = pull
-    rng, scratch, proposed = Stream(words), state.copy(), 0
+    values, changes, tried = borrowed(log)
+    rng, spare, proposed = Stream(borrowed(words)), state.copy(), 0
     energy, psi, order = evaluate(state)
-    value = energy if by_energy else order
+    value, lent = energy if by_energy else order, borrowed((state, mix))
     for sample in range(len(values)):
         for _ in range(moves // len(values)):
             if low < value <= high:
                 return value
-            move, change, ln_ratio, new_psi, new_order = trial(state, rng, scratch, psi, order)
+            (kind, _, step), now = draw(lent[1], 0, rng), Values(energy, psi, order)
+            outcome = trial(lent[0], rng, kind, step, mix.beta, spare, now)
+            move, change, ln_ratio, new_psi, new_order = outcome
+            tried[kind, 1] += 1
             new = energy + change if by_energy else new_order
-            if not (math.isfinite(new) and new <= max(wall, value) and ln_ratio > -700):
+            stands = math.isfinite(new) and new <= max(wall, value) and ln_ratio > -700
+            if stands:
+                if new != value and len(changes):
+                    changes[proposed % len(changes)] = change if by_energy else new - value
+                    proposed += 1
+                further = new - value
+                if low < high:
+                    further = max(low - new, new - high, 0) - max(low - value, value - high, 0)
+                stands = uniform(rng.words) < math.exp(ln_ratio - strength * further)
+            if not stands:
+                UNDO(lent[0], move)
                 continue
-            if new != value and len(changes):
-                changes[proposed % len(changes)] = change if by_energy else new - value
-                proposed += 1
-            further = new - value
-            if low < high:
-                further = max(low - new, new - high, 0) - max(low - value, value - high, 0)
-            if uniform(rng.words) < math.exp(ln_ratio - strength * further):
-                APPLY(state, move)
-                # Leaving a huge energy would leave its rounding behind.
-                energy = energy + change if -change < 1e3 * abs(energy + change) else ENERGY(state)
-                psi, order, value = new_psi, new_order, energy if by_energy else new_order
+            APPLY(lent[0], move)
+            tried[kind, 0] += 1
+            # Leaving a huge energy would leave its rounding behind.
+            energy = energy + change if -change < 1e3 * abs(energy + change) else ENERGY(lent[0])
+            psi, order, value = new_psi, new_order, energy if by_energy else new_order
         values[sample] = value
     return value
+
+
+def search(state: Any, words: NDArray[np.uint64]) -> None:
+    SEARCH(state, Stream(words))
 
 
 def evaluate(state: Any) -> tuple[float, float, float]:

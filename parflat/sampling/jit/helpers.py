@@ -4,11 +4,14 @@ numba optimises each function together with all that it calls, and makes machine
 that lies five helpers deep would go through that five times. Only the kernel's copy runs.
 """
 
+from functools import partial
 from typing import Any
 
 from llvmlite.binding import Linkage
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
+
+from parflat.sampling.jit.data import constant_array
 
 
 class _ForLinking(JITCodeLibrary):  # type: ignore[misc]
@@ -27,3 +30,5 @@ class _ForLinking(JITCodeLibrary):  # type: ignore[misc]
 class HelperCompiler(Compiler):  # type: ignore[misc]
     def __init__(self, typing_context: Any, target: Any, library: Any, *others: Any) -> None:
         super().__init__(typing_context, target, _ForLinking(target.codegen(), "helper"), *others)
+        context = self.state.targetctx  # its own copy
+        context.make_constant_array = partial(constant_array, context)

@@ -1,10 +1,11 @@
-"""Arrays without reference counts, arrays on the stack, and calls by address."""
+"""Arrays without reference counts, on the stack or as records, and calls by address."""
 
 from typing import Any
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.cpython.listobj import ListInstance
 from numba.extending import intrinsic
 from numba.np.arrayobj import populate_array
 
@@ -80,6 +81,43 @@ def _table_at(typing_context: Any, address: Any) -> Any:
     return kind(types.intp), lower
 
 
+def _record(typing_context: Any, array: Any, example: Any) -> Any:
+    """The start of an array, as a record like those of `example`."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        data = context.make_array(array)(context, builder, values[0]).data
+        return builder.bitcast(data, context.get_value_type(example.dtype))
+
+    return example.dtype(array, example), lower
+
+
+def _held(typing_context: Any, optional: Any) -> Any:
+    """A value that could have been None, and is not."""
+    kind = optional.type if isinstance(optional, types.Optional) else optional
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        value = context.cast(builder, values[0], optional, kind)
+        context.nrt.incref(builder, kind, value)
+        return value
+
+    return kind(optional), lower
+
+
+def _blanks(typing_context: Any, items: Any, count: Any) -> Any:
+    """A list of zeros, of the type of another."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        made = ListInstance.allocate(context, builder, items, values[1])
+        made.size = values[1]
+        made.zfill(values[1].type(0), values[1])
+        return made.value
+
+    return items(items, types.intp), lower
+
+
+blanks: Any = intrinsic(_blanks)
+record: Any = intrinsic(_record)
+held: Any = intrinsic(_held)
 table_at: Any = intrinsic(_table_at)
 borrowed: Any = intrinsic(_borrow)
 local_words: Any = intrinsic(_local_words)

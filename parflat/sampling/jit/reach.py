@@ -18,6 +18,22 @@ _LIBRARIES = (
 SLOT: Any = "an unfilled slot"  # a global with this value is filled in for each model
 
 
+# Those of numba's options that change what a function computes, or how fast.
+OPTIONS = ("fastmath", "error_model", "boundscheck")
+
+
+def options_of(value: Any) -> dict[str, Any]:
+    """What its author asked of numba for a function."""
+    given = getattr(value, "targetoptions", None) or {}
+    options = {key: given[key] for key in OPTIONS if given.get(key) is not None}
+    return options | ({"locals": value.locals} if given and getattr(value, "locals", 0) else {})
+
+
+def in_order(options: Mapping[str, Any]) -> str:
+    """The same text in every process, although sets have no order."""
+    return repr([(k, sorted(v) if isinstance(v, set) else v) for k, v in sorted(options.items())])
+
+
 def is_library(module: str | None) -> bool:
     return (module or "").partition(".")[0] in _LIBRARIES
 
@@ -145,7 +161,7 @@ def _content(value: Any) -> bytes:
     if function := python_function(value):
         annotations = get_annotations(function, format=Format.FORWARDREF)  # some may be undefined
         hints = [_fields(hint) for hint in annotations.values() if _has_fields(hint)]
-        return bytecode(function) + repr(hints).encode()
+        return bytecode(function) + (repr(hints) + in_order(options_of(value))).encode()
     if isinstance(value, np.ndarray):
         return repr((value.dtype, value.shape)).encode() + value.tobytes()
     if isinstance(value, tuple | list) and _parts(value, ()) is not None:
@@ -155,9 +171,16 @@ def _content(value: Any) -> bytes:
     return repr(value).encode()
 
 
-def digest(roots: Mapping[str, Any], slots: Mapping[str, Any]) -> str:
-    """A hash of all the code and data that the roots reach. It names compiled code."""
+def digest(
+    roots: Mapping[str, Any], slots: Mapping[str, Any], data: Mapping[int, Any] | None = None
+) -> str:
+    """A hash of all the code and data that the roots reach. It names compiled code.
+
+    Of the arrays in `data`, which are read at run time, only the type and the number count.
+    """
     total = hashlib.sha256()
     for _, value in reached(roots, slots):
+        if data and (array := data.get(id(value))) is not None:
+            value = f"array {array.row} of {array.dtype}{array.shape[1:]}"
         total.update(_content(value))
     return total.hexdigest()[:20]

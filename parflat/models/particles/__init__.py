@@ -1,0 +1,1 @@
+"""Particles with a pair potential: fluids, clusters and bead-spring chains."""

@@ -1,0 +1,1 @@
+"""Self-avoiding chains on the square and the cubic lattice."""
