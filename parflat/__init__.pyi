@@ -4,6 +4,7 @@ from .analysis.estimates import transitions as transitions
 from .analysis.finite_size import binder_crossing as binder_crossing
 from .analysis.finite_size import by_size as by_size
 from .analysis.finite_size import extrapolate as extrapolate
+from .analysis.order_walks import reweight as reweight
 from .analysis.peaks import peaks as peaks
 from .analysis.relaxation import relax as relax
 from .analysis.sources import density as density

@@ -3,14 +3,16 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import pairwise
-from typing import NamedTuple, Unpack
+from typing import NamedTuple, Unpack, cast
 
 import numpy as np
 
 from parflat.analysis.coexistence import coexistence
 from parflat.analysis.finite_size import Crossing, Limit, binder_crossing, by_size, extrapolate
 from parflat.analysis.measured import Measured
+from parflat.analysis.order_walks import OrderWalk, order_walk
 from parflat.analysis.peaks import peaks
+from parflat.analysis.phases import phases
 from parflat.analysis.responses import peaking
 from parflat.analysis.scan import unsearched
 from parflat.analysis.sources import Options, Run, Source, density
@@ -30,9 +32,16 @@ class Scaling(NamedTuple):
     unit: str  # of energy, as in `Density`
 
 
-def transitions(source: Source, ratio: float = 1.0, **options: Unpack[Options]) -> Transitions:
+def transitions(
+    source: Source | OrderWalk, ratio: float = 1.0, **options: Unpack[Options]
+) -> Transitions:
     """The peaks, as `heat_capacity_peak` and its `_temperature`, and any coexistence."""
-    found = density(source, **options)
+    if walk := order_walk(source, **options):
+        try:
+            return Transitions(phases(walk, ratio), "", [])
+        except NoCoexistenceError as refusal:
+            return Transitions({}, str(refusal), [])
+    found = density(cast(Source, source), **options)
     estimates: dict[str, Measured] = {}
     for quantity in ("heat_capacity", *peaking(found)):
         for number, peak in enumerate(peaks(found, quantity), 1):

@@ -8,7 +8,7 @@ def levels(result: Result) -> Table:
     """Totals, as stored. The edges are those along the first axis."""
     estimate, order = result.estimate, result.job.order.name
     table = Table(energy=estimate.energy)
-    if order and not result.job.order.joint:  # so the energy is a mean, not a label
+    if result.job.order.is_alone:  # so the energy is a mean, not a label
         table["energy_error"] = result.observables["energy"].error
     if order:
         table[order] = estimate.order

@@ -8,6 +8,7 @@ import numpy as np
 from parflat.analysis.sources import Run, merge
 from parflat.arrays import Floats
 from parflat.errors import InputError
+from parflat.models.contract import Contract
 from parflat.models.description import changed_part
 from parflat.models.magnets.model import Magnet, normalised
 from parflat.result import Best
@@ -38,12 +39,21 @@ def _minimum(magnet: Magnet, spins: Floats) -> Floats:
 
 
 def relax(run: Run) -> Best:
-    """A magnet's lowest state, taken downhill to a local minimum. It needs the model's files."""
+    """The lowest state, taken downhill to a local minimum. It needs the model's files."""
+    from parflat.sampling.general.fingerprint import of_added  # numba is slow to import
+    from parflat.sampling.jit.compiler import compiled
+
     result = merge([run])
-    magnet = result.job.model.build() if result.job.model.IS_CONTINUOUS else None
-    if not isinstance(magnet, Magnet):
-        raise InputError("relax: only XY and Heisenberg spins can be relaxed")
-    if part := changed_part(result.fingerprint, magnet.fingerprint):
+    keys, best = result.job.model, result.best
+    if not keys.IS_CONTINUOUS:
+        raise InputError("relax: only particles and XY or Heisenberg spins can be relaxed")
+    model = keys.build()
+    borrowed = of_added(model.borrowed) if isinstance(model, Contract) else {}
+    borrowed.pop("the list of added observables", None)
+    if part := changed_part(result.fingerprint, (model.fingerprint or {}) | borrowed):
         raise InputError(f"relax: {part} changed after this run; put the earlier file back")
-    spins = _minimum(magnet, result.best.state.reshape(magnet.fields.shape))
-    return replace(result.best, energy=magnet.energy(spins), state=magnet.present(spins))
+    if isinstance(model, Magnet):
+        spins = _minimum(model, best.state.reshape(model.fields.shape))
+        return replace(best, energy=model.energy(spins), state=model.present(spins))
+    energy, state = keys.relaxed(best.state, compiled)
+    return replace(best, energy=energy, state=state)

@@ -17,7 +17,7 @@ WIDEST = 5.0  # β × the width of a bin, up to which two moments describe it
 STEEPEST = 0.5  # β × the spread in an open bin, leaning towards its open side
 
 
-def _cuts(result: Result) -> tuple[bool, bool]:
+def cuts_of(result: Result) -> tuple[bool, bool]:
     """Whether moves were seen to lead below, and above, the reported range."""
     estimate = result.estimate
     source, column = np.nonzero(estimate.transitions)
@@ -59,15 +59,18 @@ def _resolved(low: Floats, high: Floats, spread: Floats) -> Floats:
     return np.where(np.isinf([high, low]), STEEPEST / spread, reach) * [[-1], [1]]
 
 
-def _check(result: Result) -> None:
-    order, estimate = result.job.order, result.estimate
-    if order.name and not order.joint:
-        raise InputError(
-            f"this run walked in {order.name} alone, so it has no g(E); `parflat export` and "
-            "`parflat plot` show its ln g, and order.joint = true would add the energy"
-        )
-    if len(estimate.level) < 2 or not math.isfinite(estimate.error):
+def require_levels(result: Result) -> None:
+    if len(result.estimate.level) < 2 or not math.isfinite(result.estimate.error):
         raise InputError("this run has no connected levels yet, so there is nothing to analyse")
+
+
+def _check(result: Result) -> None:
+    if result.job.order.is_alone:
+        raise InputError(
+            f"this run walked in {result.job.order.name} alone, so it has no g(E) and speaks only "
+            "for its own temperature; order.joint = true would add the energy"
+        )
+    require_levels(result)
 
 
 class _Spread(NamedTuple):
@@ -143,7 +146,7 @@ def _unseen(
 def run_density(result: Result, field: float = 0.0) -> Density:
     """`field` adds -field × M to every energy."""
     _check(result)
-    estimate, walk_beta, cuts = result.estimate, result.job.model.beta, _cuts(result)
+    estimate, walk_beta, cuts = result.estimate, result.job.model.beta, cuts_of(result)
     edges = np.array([e.reshape(len(e), -1)[:, 0] for e in (estimate.bin_low, estimate.bin_high)])
     samples = {n: np.vstack([o.mean, o.replicas]) for n, o in result.observables.items()}
     for name, observable in result.observables.items():

@@ -1,28 +1,55 @@
 """A run's lowest state as atoms, by way of ASE."""
 
 import os
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from parflat.analysis.relaxation import relax
 from parflat.analysis.sources import Run, merge
 from parflat.errors import InputError
+from parflat.models.base import Beads
 from parflat.models.geometry.lattice import built_in_cell
 from parflat.models.geometry.structure import through
 from parflat.models.magnets.keys import VectorSpins
 from parflat.models.on_sites import OnLattice
+from parflat.result import Result
+
+
+def _free_atoms(result: Result, length: float | None, relaxed: bool) -> Any:
+    """A kind that is a letter of a sequence need not be an element, so it has a column too."""
+    if length is not None and not 0 < length < np.inf:
+        raise InputError("lattice_constant: needs a positive length")
+    best = relax(result) if relaxed else result.best
+    positions, kinds, _, box = cast(Beads, result.job.model.beads(best.state))
+    with through("ASE", "structure", "build the atoms"):
+        from ase import Atoms
+        from ase.data import atomic_numbers
+
+    atoms = Atoms(
+        numbers=[atomic_numbers.get(kind, 0) for kind in kinds],
+        positions=np.pad(positions, [(0, 0), (0, 3 - positions.shape[1])]) * (length or 1),
+        cell=[box * (length or 1)] * 3,
+        pbc=bool(box),
+        info={"energy": best.energy},
+    )
+    if not atoms.numbers.all():
+        atoms.new_array("kind", np.array(kinds))
+    return atoms
 
 
 def lowest_structure(run: Run, lattice_constant: float | None = None, relaxed: bool = False) -> Any:
     """The lowest state as ASE's `Atoms`, with its `energy` in their `info`.
 
     Species that are elements keep their names; all are also given by number in the tags. Spins are
-    the initial magnetic moments. A built-in lattice has cells `lattice_constant` wide, or 1 Å.
-    If `relaxed`, a magnet is first taken down to the nearest minimum of its energy.
+    the initial magnetic moments. A built-in lattice has cells `lattice_constant` wide, or 1 Å,
+    and so long is a bond of a lattice polymer, or σ.
+    If `relaxed`, the state is first taken down to the nearest minimum of its energy.
     """
     result = merge([run])
     keys, described = result.job.model, result.model
+    if keys.beads(result.best.state) is not None:
+        return _free_atoms(result, lattice_constant, relaxed)
     if not isinstance(keys, OnLattice) or not (keys.shape or keys.structure):
         raise InputError("structure: this model's sites have no positions; /best holds its state")
     if (dimensions := len(keys.sides) or 3) > 3:

@@ -9,6 +9,7 @@ from parflat.analysis.canonical import curves, lack_at, probabilities
 from parflat.analysis.density import Density
 from parflat.analysis.entries import array_of
 from parflat.analysis.measured import Table
+from parflat.analysis.order_walks import order_walk
 from parflat.analysis.scan import default_temperatures
 from parflat.analysis.sources import Options, Source, density
 from parflat.arrays import Flags, Floats
@@ -34,7 +35,10 @@ def analyze(
 
     `source` is a run or its file, several to merge, exact counts or the path of a table. A value
     that the source cannot give is NaN. docs/analysis.md explains that, and the options.
+    A walk in an order parameter gives its free-energy profile instead.
     """
+    if temperatures is None and (walk := order_walk(source, **options)):
+        return walk.profile(options.get("field", 0.0))
     found = density(source, **options).without_guessed_noise()
     given = default_temperatures(found) if temperatures is None else temperatures
     values = checked_temperatures(given)

@@ -2,10 +2,14 @@
 
 import argparse
 from collections import Counter
+from typing import TYPE_CHECKING
 
 from parflat.cli import sources
 from parflat.cli.text import print_numbers
 from parflat.errors import InputError
+
+if TYPE_CHECKING:
+    from parflat.analysis.order_walks import OrderWalk
 
 WIDEST = 4  # entries of an array that a table for people shows
 
@@ -16,12 +20,33 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     kind = parser.add_mutually_exclusive_group()
     kind.add_argument("--distribution", action="store_true", help="print P(E|T) instead")
     kind.add_argument("--microcanonical", action="store_true", help="print S(E) and β(E) instead")
+    kind.add_argument(
+        "--fields",
+        nargs="+",
+        type=sources.temperature_list,
+        metavar="H",
+        help="for a walk in an order parameter: its means in these fields, or at these μ",
+    )
     sources.add_sources(parser, "runs of one job to merge, or a table of E and ln g or g")
+
+
+def _print_walk(walk: OrderWalk, arguments: argparse.Namespace) -> None:
+    if not arguments.fields:
+        print_numbers(walk.profile(arguments.field), arguments.format)
+        return
+    table = walk.means([field for part in arguments.fields for field in part])
+    if lost := [f for f, x in zip(table[walk.field_name], table[walk.name], strict=True) if x != x]:
+        sources.note(
+            f"no values in {len(lost)} of the fields, from {min(lost):g} to {max(lost):g}: the "
+            "distribution reaches an end of the range, or the bins are too wide"
+        )
+    print_numbers(table, arguments.format)
 
 
 def execute(arguments: argparse.Namespace) -> None:
     from parflat.analysis.entries import array_of
     from parflat.analysis.measured import Table
+    from parflat.analysis.order_walks import OrderWalk
     from parflat.analysis.tables import analyze, distribution, microcanonical, withheld
 
     temperatures = sources.temperatures(arguments)
@@ -29,7 +54,13 @@ def execute(arguments: argparse.Namespace) -> None:
         raise InputError("--distribution needs --temperatures")
     if arguments.microcanonical and temperatures is not None:
         raise InputError("--microcanonical gives a row for each energy; leave out --temperatures")
-    found = sources.open_density(arguments)
+    is_thermal = temperatures or arguments.microcanonical
+    found = sources.open_density(arguments) if is_thermal else sources.open_any(arguments)
+    if isinstance(found, OrderWalk):
+        _print_walk(found, arguments)
+        return
+    if arguments.fields:
+        raise InputError("--fields: needs a walk in an order parameter alone, and no temperatures")
     if arguments.microcanonical:
         table = microcanonical(found)
     else:

@@ -13,8 +13,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     sources.add_provisional(parser)
     add = parser.add_argument
     add("--structure", metavar="FILE", help="write the lowest state instead, as in best.xyz")
-    add("--lattice-constant", type=float, metavar="Å", help="for that, on a built-in lattice")
-    add("--relax", action="store_true", help="first take a magnet's state down to its minimum")
+    add("--lattice-constant", type=float, metavar="Å", help="for that: a built-in lattice's, or σ")
+    add("--relax", action="store_true", help="first take the state down to its minimum")
 
 
 def execute(arguments: argparse.Namespace) -> None:

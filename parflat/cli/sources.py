@@ -8,7 +8,8 @@ from parflat.cli.text import FORMATS
 
 if TYPE_CHECKING:
     from parflat.analysis.density import Density
-    from parflat.analysis.sources import Options
+    from parflat.analysis.order_walks import OrderWalk
+    from parflat.analysis.sources import Options, Run
 
 MAX_COUNT = 10**6  # only so that a slip is refused before it fills the memory
 
@@ -67,7 +68,13 @@ def add_sources(parser: argparse.ArgumentParser, files: str, tables: bool = True
     add_provisional(parser)
     add = parser.add_argument
     add("--kb", dest="k_B", help="a number, or for kelvin eV, meV, … (default: model.unit, or 1)")
-    add("--field", type=float, default=0.0, metavar="H", help="reweight g(E, M) by this field")
+    add(
+        "--field",
+        type=float,
+        default=0.0,
+        metavar="H",
+        help="reweight g(E, M), or a walk in an order, by this",
+    )
     add("--sites", type=int, metavar="N", help="the number to divide totals by")
     add("--ground-states", type=float, metavar="N", help="normalise g of the lowest level to N")
     add("--states", type=float, metavar="Q", help="normalise the sum of g to Q ** sites")
@@ -108,8 +115,8 @@ def note_units(unit: str) -> None:
         note(f"temperatures are in K, energies in {unit}, and C and S in {unit}/K")
 
 
-def open_density(arguments: argparse.Namespace, file: str | None = None) -> Density:
-    """Of one file, or else of all those given. What was assumed is printed."""
+def open_density(arguments: argparse.Namespace, file: Run | None = None) -> Density:
+    """Of one run or file, or else of all those given. What was assumed is printed."""
     from parflat.analysis.sources import density
 
     found = density(file or arguments.files, **options(arguments))
@@ -117,3 +124,15 @@ def open_density(arguments: argparse.Namespace, file: str | None = None) -> Dens
         note(text)
     note_units(found.unit)
     return found
+
+
+def open_any(arguments: argparse.Namespace) -> Density | OrderWalk:
+    """Whichever the files hold."""
+    from parflat.analysis.order_walks import order_walk
+    from parflat.analysis.sources import as_result
+
+    result = as_result(arguments.files)
+    if walk := result and order_walk(result, **options(arguments)):
+        note(walk.convention)
+        return walk
+    return open_density(arguments, result)

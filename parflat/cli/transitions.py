@@ -19,7 +19,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def execute(arguments: argparse.Namespace) -> None:
     from parflat.analysis.estimates import transitions
 
-    estimates, refusal, unsearched = transitions(sources.open_density(arguments), arguments.ratio)
+    found = sources.open_any(arguments)
+    estimates, refusal, unsearched = transitions(found, arguments.ratio)
     for gap in unsearched:
         sources.note(gap)
     if refusal and arguments.first_order:

@@ -54,6 +54,8 @@ def _may_hide_valleys(ensemble: Ensemble, rows: Ints, lowest: Lowest) -> tuple[b
     if ordered is not None and axis.name == "energy":
         low &= lowest.landmark.value < ordered[0] - lowest.slack
         high &= axis.is_discrete and axis.edges[rows[-1]] > ordered[1]
+    if ensemble.sampler.volume and axis.name == "particles":
+        low &= axis.centres[rows[0]] > 0.5  # an empty box is a single state
     return bool(low), bool(high)
 
 

@@ -42,7 +42,7 @@ def _may_temper(method: schema.Method) -> bool:
 
 def request_of(job: Job) -> Request:
     energy = job.energy.model_copy(update={"lowest_temperature": job.coldest})
-    axes: dict[str, Bins] = {} if job.order.name and not job.order.joint else {"energy": energy}
+    axes: dict[str, Bins] = {} if job.order.is_alone else {"energy": energy}
     return Request(
         axes=axes | ({job.order.name: job.order} if job.order.name else {}),
         beta=job.model.beta,

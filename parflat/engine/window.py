@@ -21,6 +21,7 @@ from parflat.sampling.sampler import Sampler
 from parflat.sampling.tallies import Orders
 from parflat.sampling.walker import RoundTotals
 
+GENTLE_GAIN = 0.5  # for each sweep's samples
 _STATE = (
     *("ln_g", "effort", "occupied", "learned", "visits", "histogram"),
     *("reviewed", "stage_visits", "stage_gain", "passages"),
@@ -57,6 +58,14 @@ class Window:
         self.reviewed = np.zeros(size, np.int64)  # the histogram at the last check
         self.stage_visits = np.zeros(size, np.int64)
         self.stage_gain = np.array(0.0 if learning.counts_lead else method.first_gain)
+        if (
+            learning.weights == Weights.CORRECTED
+            and grid.outer.slopes.size
+            and grid.outer.steps.size
+        ):
+            # A gain of 1 would drive a fluid far from equilibrium, and spoil the first counts.
+            self.ln_g[:] = grid.outer.rough_ln_g[np.array(span) // grid.row]
+            self.stage_gain[()] = min(method.first_gain, GENTLE_GAIN / sampler.sweep_ticks)
         self.passages = np.array(0)
         self.refresh()
 

@@ -54,6 +54,11 @@ class Order(Bins):
     name: Text | None = None
     joint: bool = False
 
+    @property
+    def is_alone(self) -> bool:
+        """The walk is not in the energy."""
+        return bool(self.name and not self.joint)
+
     @model_validator(mode="after")
     def _check(self) -> Self:
         if self.given() and self.name is None:
@@ -163,7 +168,7 @@ class Job(Table):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if self.order.name and not self.order.joint and (keys := self.energy.given()):
+        if self.order.is_alone and (keys := self.energy.given()):
             raise ValueError(
                 f"energy.{keys[0]}: the walk is in [order]; remove it or set order.joint"
             )
@@ -174,9 +179,9 @@ class Job(Table):
     def suited(self) -> Job:
         """With the defaults that its model and its walk give each other. Raises `ValueError`."""
         order, energy = self.order, self.energy
-        is_alone = bool(order.name and not order.joint)
-        model, coldest = self.model.suited(Walk(order.name, order.max, is_alone))
-        if coldest and not (is_alone or {"min", "edges", "lowest_temperature"} & {*energy.given()}):
+        model, coldest = self.model.suited(Walk(order.name, order.max, order.is_alone))
+        is_set = {"min", "edges", "lowest_temperature"} & {*energy.given()}
+        if coldest and not (order.is_alone or is_set):
             energy = energy.model_copy(update={"lowest_temperature": coldest / model.k_B})
         return self.model_copy(update={"model": model, "energy": energy})
 

@@ -88,7 +88,7 @@ class ModelKeys(Table):
 
     def relaxed(self, state: Any, compiled: Callable[[Any], Any]) -> tuple[float, Floats]:
         """The energy and the state at the nearest minimum. `compiled` compiles a function."""
-        raise InputError("relax: only particles and XY or Heisenberg spins can be relaxed")
+        raise InputError(f"relax: {self.title()} has no minima to go down to")
 
     @property
     def sides(self) -> tuple[int, ...]:

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from parflat import __version__
 from parflat.analysis.entries import array_of
-from parflat.analysis.estimates import transitions
+from parflat.analysis.estimates import Transitions, transitions
 from parflat.analysis.scan import default_temperatures
 from parflat.analysis.sources import Options, Run, merge
 from parflat.analysis.tables import analyze, checked_temperatures
@@ -21,7 +21,7 @@ from parflat.errors import InputError
 from parflat.estimator.averages import rms
 from parflat.exact import known_ln_g
 from parflat.formatting import html_table, readable
-from parflat.reporting.advice import advice, window_table
+from parflat.reporting.advice import advice, move_table, window_table
 from parflat.reporting.plot import draw
 from parflat.reporting.subject import Subject
 from parflat.reporting.wording import headline, verdict
@@ -99,7 +99,18 @@ def _thermodynamics(subject: Subject) -> Iterator[str]:
     rows = readable(analyze(found, values[:: -(-len(values) // MOST_ROWS)]))
     numbers = _wide(html_table({name: rows[name] for name in ("temperature", *names)}))
     yield f"<details><summary>As numbers</summary>{numbers}</details><h2>Transitions</h2>"
-    estimates, refusal, unsearched = transitions(found)
+    yield from _transitions(transitions(found))
+
+
+def _order_walk(subject: Subject) -> Iterator[str]:
+    yield _text(f"{subject.walk.convention[0].upper()}{subject.walk.convention[1:]}.")
+    yield from _pictures(subject, ["profile", "isotherm"])
+    yield "<h2>Transitions</h2>"
+    yield from _transitions(transitions(subject.walk))
+
+
+def _transitions(found: Transitions) -> Iterator[str]:
+    estimates, refusal, unsearched = found
     if estimates:
         yield _wide(
             html_table(
@@ -125,6 +136,11 @@ def _sections(subject: Subject, runs: int) -> Iterator[str]:
     yield "<h2>Windows and exchange</h2>"
     yield from _pictures(subject, ["windows", "exchange"][: len(result.windows.low)])
     yield _wide(html_table({**window_table(result), **window_tmes(result).columns()}))
+    if moves := move_table(result):
+        yield _wide(html_table(moves))
+    if result.job.model.beads(result.best.state) is not None:
+        yield "<h2>Lowest state</h2>"
+        yield from _pictures(subject, ["structure"])
     yield "<h2>Error against time</h2>"
     yield from _pictures(subject, ["history"])
     yield "<h2>Thermodynamics</h2>"
@@ -132,7 +148,8 @@ def _sections(subject: Subject, runs: int) -> Iterator[str]:
         yield _text("None is shown, as the run has not converged.")
     else:
         try:
-            yield from list(_thermodynamics(subject))
+            is_walk = result.job.order.is_alone and subject.given is None
+            yield from list((_order_walk if is_walk else _thermodynamics)(subject))
         except InputError as error:
             if subject.given is not None or subject.options.get("field"):
                 raise

@@ -27,6 +27,8 @@ LABELS = {
     "structure_factor": "Structure factor $S(q)$",
     "axis_susceptibility": r"Susceptibility $\chi_a/N$",
     "helicity_modulus": r"Helicity modulus $\Upsilon$",
+    "radius_of_gyration": "Radius of gyration $R_g$",
+    "end_to_end": "End-to-end distance",
     "binder": "Binder cumulant $U_4$",
 }
 UNITS = {"energy": "{}", "free_energy": "{}", "heat_capacity": "{}/K", "entropy": "{}/K"}

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from parflat.analysis.sources import Options, Source, require_converged
 from parflat.errors import InputError
-from parflat.reporting import health, physics
+from parflat.reporting import beads, health, order_walks, physics
 from parflat.reporting.figures import panels
 from parflat.reporting.subject import Subject, subjects
 
@@ -24,6 +24,9 @@ PANELS = HEALTH | {
     "error": health.error,
     "beta": physics.beta,
     "distribution": physics.probability,
+    "profile": order_walks.profile,
+    "isotherm": order_walks.isotherm,
+    "structure": beads.structure,
 }
 MOST_PANELS = 24
 
@@ -34,9 +37,8 @@ def draw(shown: Sequence[Subject], names: Sequence[str], columns: int) -> Figure
         for subject in shown:
             PANELS.get(name, partial(physics.against_temperature, name=name))(panel, subject)
         is_first = panel is axes[0] and len(shown) > 1
-        if (is_first or name in ("history", "distribution")) and panel.get_legend_handles_labels()[
-            0
-        ]:
+        has_key = is_first or name in ("history", "distribution", "profile")
+        if has_key and panel.get_legend_handles_labels()[0]:
             panel.legend(fontsize=7, frameon=False)
     for spare in axes[len(names) :]:
         spare.remove()
@@ -59,8 +61,11 @@ def plot(
     runs = [subject.result for subject in shown if subject.result]
     if show is None:
         show = ["ln_g", "error" if len(runs) == len(shown) else "beta"]
-        if not any(run.job.order.name and not run.job.order.joint for run in runs):
+        alone = [run.job.order.is_alone for run in runs]
+        if not any(alone):
             show += ["energy", "heat_capacity"]
+        elif sum(alone) == len(shown):
+            show += ["profile", "isotherm"]
     names = [show] if isinstance(show, str) else list(show)
     known = {*PANELS, *physics.LABELS}
     names = [plain if (plain := n.lower().replace("-", "_")) in known else n for n in names]

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from parflat.analysis.density import Density
 from parflat.analysis.measured import Table
 from parflat.analysis.merge import differences
+from parflat.analysis.order_walks import OrderWalk, order_walk
 from parflat.analysis.scan import default_temperatures, scan
 from parflat.analysis.sources import Options, Source, as_result, density, merge
 from parflat.analysis.tables import analyze, checked_temperatures
@@ -42,6 +43,12 @@ class Subject:
     @cached_property
     def density(self) -> Density:
         return density(self.source, **self.options)
+
+    @cached_property
+    def walk(self) -> OrderWalk:
+        if (walk := order_walk(self.source, **self.options)) is None:
+            raise InputError(f"show: {self.label} is no walk in an order parameter alone")
+        return walk
 
     @property
     def label(self) -> str:

@@ -76,6 +76,14 @@ class Axis:
         return np.pad(inner, 1, "edge") if len(inner) else np.ones(len(self.centres))
 
     @property
+    def rough_ln_g(self) -> Floats:
+        """From the pilot's slopes, if it has left any."""
+        if not self.slopes.size:
+            return np.zeros(len(self.centres))
+        slopes = np.interp(self.edges[1:-1], self.slopes[0], self.slopes[1])
+        return np.r_[0, np.cumsum(slopes * np.diff(self.centres))]
+
+    @property
     def melted(self) -> tuple[int, int]:
         """The bins at which a walk has forgotten the low end, and the high end."""
         walked = intersect(self.found, self.allowed)

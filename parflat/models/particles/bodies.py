@@ -6,12 +6,11 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 
 from parflat.arrays import Floats
 from parflat.models.contract import Contract, Move, Rng
 from parflat.models.particles import minima
-from parflat.models.particles.potential import CLOSEST, FAST, Potential
+from parflat.models.particles.potential import CLOSEST, Potential, fast
 from parflat.models.particles.space import Point, Space, padded, point, put, shifted
 
 Atoms = Any  # a record
@@ -52,7 +51,7 @@ def _normal_finder(body: Body) -> Callable[[Atoms], None]:
     )
     is_chain, bond = body.bond is not None, (body.bond or body.pair).slope
 
-    @njit(fastmath=FAST)
+    @fast
     def find_normal(atoms: Atoms) -> None:
         at, slope = atoms.at, atoms.slope
         for i in range(room):
@@ -73,7 +72,7 @@ def _normal_finder(body: Body) -> Callable[[Atoms], None]:
                 slope[axis, i + 1] += pull * apart[axis]
                 slope[axis, i] -= pull * apart[axis]
 
-    return find_normal  # type: ignore[no-any-return]
+    return find_normal
 
 
 def _glider(body: Body) -> Callable[[Atoms, Rng, float], None]:
@@ -84,13 +83,13 @@ def _glider(body: Body) -> Callable[[Atoms, Rng, float], None]:
         _normal_finder(body),
     )
 
-    @njit(fastmath=FAST)
+    @fast
     def advance(atoms: Atoms, times: int) -> None:
         for axis in range(3):
             for i in range(room):
                 atoms.at[axis, i] += times * np.int32(atoms.velocity[axis, i])
 
-    @njit(fastmath=FAST)
+    @fast
     def reflect(atoms: Atoms) -> None:
         along, square = np.float32(0), np.float32(1e-20)
         for axis in range(3):
@@ -153,7 +152,7 @@ def contract_of(body: Body, weights: Mapping[str, float]) -> Contract:
             total += felt(atoms, particle, point(atoms.at, particle))
         return total / 2
 
-    @njit(fastmath=FAST)
+    @fast
     def centre_of(atoms: Atoms) -> Point:
         first = point(atoms.at, 0)
         x = y = z = np.float32(0)

@@ -66,7 +66,7 @@ def contract_of(box: Box, potential: Potential, weights: Mapping[str, float]) ->
         i, j, k = (i * cells >> 32) + x, (j * cells >> 32) + y, (k * cells >> 32) + z
         return (i % cells * cells + j % cells) * cells + k % cells
 
-    def seat_of(fluid: Fluid, particle: int) -> tuple[int, int]:
+    def seat_of(fluid: Fluid, particle: int) -> tuple[Any, Any]:
         """Its cell, and its place there."""
         seat = np.int64(fluid.seat[np.uint64(particle)])
         return (0, seat) if cells == 1 else divmod(seat, room)

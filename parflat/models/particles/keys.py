@@ -23,7 +23,7 @@ WEIGHTS = {
     "cluster": {"shift": 0.88, "hop": 0.1, "glide": 0.02},
     "chain": {"shift": 0.96, "pivot": 0.02, "glide": 0.02},
     "fluid": {"shift": 1.0},
-    "open fluid": {"shift": 0.25, "exchange": 0.75},
+    "open fluid": {"shift": 0.4, "exchange": 0.6},
 }
 # The temperatures that the range in energy serves, unless the job sets it.
 TEMPERATURES = {"cluster": (0.02, 1.0), "chain": (0.2, 4.0), "fluid": (0.7, 3.0)}

@@ -4,11 +4,10 @@ import math
 from collections.abc import Callable
 
 import numpy as np
-from numba import njit
 
 from parflat.arrays import Floats
 from parflat.models.contract import Rng
-from parflat.models.particles.potential import CLOSEST, FAST, Potential
+from parflat.models.particles.potential import CLOSEST, Potential, fast
 
 Surface = Callable[[Floats, Floats], float]  # of positions [3, particle]; it fills in the gradient
 
@@ -26,7 +25,7 @@ def surface(pair: Potential, bond: Potential | None = None, side: float = 0.0) -
     def apart(one: float, other: float) -> float:
         return one - other - side * np.rint((one - other) / side) if side else one - other
 
-    @njit(fastmath=FAST)
+    @fast
     def height(at: Floats, gradient: Floats) -> float:
         n, total = at.shape[1], 0.0
         for i in range(n):
@@ -44,7 +43,7 @@ def surface(pair: Potential, bond: Potential | None = None, side: float = 0.0) -
             gradient[0, i], gradient[1, i], gradient[2, i] = u, v, w
         return total / 2
 
-    return height  # type: ignore[no-any-return]
+    return height
 
 
 def descender(height: Surface) -> Callable[[Floats, float, int], float]:

@@ -3,9 +3,10 @@
 import math
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
+from numba import njit
 
 from parflat.errors import InputError
 from parflat.models.contract import blamed, place, plain
@@ -13,11 +14,14 @@ from parflat.models.custom import check_arguments, names_of
 
 Radial = Callable[[Any], Any]
 
-# Sums may be reordered, so that they run on vectors. Infinities keep their meaning.
-FAST = {"reassoc", "contract", "arcp", "nsz"}
 CLOSEST = np.float32(1e-2)  # squared. Nearer pairs count as this near, and so stay finite.
 HIGHEST = np.float32(1e15)  # stands for a hard core
 _ONE, _FOUR, _TWELVE, _HALF = map(np.float32, (1, 4, 12, 0.5))  # these keep single precision
+
+
+def fast[Function: Callable[..., Any]](function: Function) -> Function:
+    """Its sums may be reordered, so that they run on vectors. Infinities keep their meaning."""
+    return cast(Function, njit(fastmath={"reassoc", "contract", "arcp", "nsz"})(function))
 
 
 class Potential(NamedTuple):

@@ -1,18 +1,17 @@
 """Positions in a periodic cube, and the loop over pairs.
 
 A coordinate is a 32-bit integer that spans the cube, so a difference wraps round to the nearest
-image by itself, and a step is undone exactly. A cluster or a chain lies in a cube too large to feel.
+image by itself, and a step is undone exactly. A cluster or a chain has a cube too large to feel.
 """
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 
 from parflat.arrays import Floats
 from parflat.models.contract import Rng
-from parflat.models.particles.potential import CLOSEST, FAST, Radial
+from parflat.models.particles.potential import CLOSEST, Radial, fast
 
 Point = tuple[Any, Any, Any]
 
@@ -36,6 +35,11 @@ def put(at: Any, index: int, where: Point) -> None:
 
 def shifted(where: Point, x: Any, y: Any, z: Any) -> Point:
     return np.int32(where[0] + x), np.int32(where[1] + y), np.int32(where[2] + z)
+
+
+def _apart(one: Point, other: Point) -> Point:
+    x, y, z = shifted(one, -other[0], -other[1], -other[2])
+    return np.float32(x), np.float32(y), np.float32(z)
 
 
 class Space(NamedTuple):
@@ -64,26 +68,26 @@ class Space(NamedTuple):
         unit = np.float32(self.unit)
 
         def offset(one: Point, other: Point) -> Point:
-            x, y, z = shifted(one, -other[0], -other[1], -other[2])
-            return np.float32(x) * unit, np.float32(y) * unit, np.float32(z) * unit
+            x, y, z = _apart(one, other)
+            return x * unit, y * unit, z * unit
 
         return offset
 
     def pair_sum(self, radial: Radial, room: int) -> Callable[[Any, int, int, Point], float]:
         """For arrays `at`[3, room]."""
-        offset, is_short = self.offset(), room <= 32
+        area, is_short = np.float32(self.unit**2), room <= 32
 
-        @njit(fastmath=FAST)
+        @fast
         def pair_sum(at: Any, count: int, skipped: int, where: Point) -> float:
             """Between a point and the first `count` particles, but for one."""
             total = np.float32(0)
             for other in range(room if is_short else (count + 31) & -32):
-                x, y, z = offset(point(at, other), where)
-                term = np.float32(radial(max(x * x + y * y + z * z, CLOSEST)))
+                x, y, z = _apart(point(at, other), where)
+                term = np.float32(radial(max((x * x + y * y + z * z) * area, CLOSEST)))
                 counts = (np.int32(other) < np.int32(count)) & (
                     np.int32(other) != np.int32(skipped)
                 )
                 total += term if counts else np.float32(0)
             return np.float64(total)
 
-        return pair_sum  # type: ignore[no-any-return]
+        return pair_sum

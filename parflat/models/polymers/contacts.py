@@ -69,7 +69,7 @@ def _from_rows(rows: list[Row]) -> Contacts:
     size, lengths = len(letters), [len(numbers) for _, numbers in body]
     if lengths not in ([size] * size, [*range(1, size + 1)], [*range(size, 0, -1)]):
         raise ValueError(
-            f"has {size} letters, so it needs {size} rows: all whole, or a triangle with its diagonal"
+            f"has {size} letters, and needs {size} rows, whole or as a triangle with its diagonal"
         )
     labels = [label or letter for (label, _), letter in zip(body, letters, strict=True)]
     if sorted(labels) != sorted(letters) or (labels != letters and min(lengths) < size):

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from itertools import permutations, product
+from typing import Any
 
 import numpy as np
 
@@ -43,7 +44,7 @@ def plans(axes: Ints) -> dict[str, Plan]:
         return monomer, monomer, 1
 
     def dragged(chain: Chain, head: int, way: int, lead: int, corner: int) -> Change:
-        """`head` goes to `lead` and the next to `corner`. Others follow until the chain is whole."""
+        """`head` goes to `lead` and the next to `corner`. Others follow, to mend the chain."""
         last, ahead = head - way, corner
         while 1 <= last - way <= chain.monomers and not touch(site_of(chain, last - way), ahead):
             last -= way
@@ -70,13 +71,14 @@ def plans(axes: Ints) -> dict[str, Plan]:
         else:
             anchor = site_of(chain, head + way)
             aside = (direction_of(anchor - here) | 1) + 1 + rng.integers(z - 2)
-            aside = steps[aside - z * (aside >= z)]
-            lead, corner = anchor + aside, here + aside
+            step = steps[aside - z * (aside >= z)]
+            lead, corner = anchor + step, here + step
         if seat_at(chain, lead):
             return NONE, 0.0
         if not 1 <= head - way <= n:  # an end swings round its neighbour
             return moved_alone(chain, head, lead), 0.0
-        if sitter := chain.sitter[seat_at(chain, corner)]:
+        sitter = chain.sitter[seat_at(chain, corner)]
+        if sitter:
             is_flip = sitter == head - way and not is_end
             return moved_alone(chain, head, lead) if is_flip else NONE, 0.0
         change = dragged(chain, head, way, lead, corner)
@@ -103,7 +105,7 @@ def plans(axes: Ints) -> dict[str, Plan]:
             chain.new_site[mover] = new
         return (hinge + 1, n, count) if way > 0 else (1, count, count), 0.0
 
-    def neighbour(chain: Chain, monomer: int, step: int) -> int:
+    def neighbour(chain: Chain, monomer: int, step: int) -> Any:
         return np.int64(chain.sitter[seat_at(chain, site_of(chain, monomer) + step)])
 
     def spliced(chain: Chain, low: int, high: int, rng: Rng) -> Change:

@@ -25,7 +25,7 @@ def capacity(monomers: int) -> int:
 
 
 def axes(dimensions: int, room: int) -> Ints:
-    """1, A and B. Their high bits keep sites apart, and their low bits spread them over the table."""
+    """1, A and B. Their high bits keep sites apart, and the low ones spread the hashes."""
     twist = round((SPARSE * room) ** (1 / dimensions)) | 1
     return np.array([(2 ** (21 * axis) if axis else 0) + twist**axis for axis in range(dimensions)])
 

@@ -92,7 +92,7 @@ class Interpreter:
         self._failure: BaseException | None = None
         self._callback = ctypes.CFUNCTYPE(None, ctypes.c_ssize_t)(self._answer)
         addresses = np.zeros(FEW + 1, np.intp)  # long enough to be run-time data
-        addresses[0] = ctypes.cast(self._callback, ctypes.c_void_p).value
+        addresses[0] = ctypes.cast(self._callback, ctypes.c_void_p).value or 0
         addresses[1] = self._mail.ctypes.data
         self.stubs = _stubs(addresses)
 

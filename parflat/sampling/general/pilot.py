@@ -61,13 +61,17 @@ class Pilot:
         kinds = [(m.is_tuned, m.acceptance, m.step, m.largest_step) for m in self._kinds]
         is_tuned, aims, first, largest = np.array(kinds, float).T
         ceiling = np.log(np.where(np.isfinite(largest), largest, WIDEST_STEP * first))
+        earlier, successes = self._ln_steps, np.zeros(len(aims))
         for _ in range(TUNINGS):
             accepted, tried = self._walk(state, pull, max(self._moves // 2, 60), 1).moves.T
+            successes += accepted
             rate = (accepted + aims) / (tried + 1)
             change = np.clip(np.log(rate / (1 - rate) * (1 - aims) / aims) / 2, -2, 2) * is_tuned
             before, self._ln_steps = self._ln_steps, np.minimum(self._ln_steps + change, ceiling)
             if (np.abs(self._ln_steps - before) < 0.1 + 2 / np.sqrt(tried + 1)).all():
                 break
+        # A move that nothing makes possible, as in an empty box, says nothing about its step.
+        self._ln_steps = np.where(successes > 0, self._ln_steps, earlier)
 
     def _sample(self, state: State, strength: float, moves: int = 0) -> tuple[Floats, Floats]:
         pull = self._pull._replace(strength=float(strength))
@@ -132,10 +136,12 @@ class Pilot:
                 free, changes = self._sample(self._start.copy(), 0.0)
         step = float(np.abs(changes).mean()) if len(changes) else 0.0
         pulls, cooled, heated = PULLS / (step or 1), self._start.copy(), self._start.copy()
+        free_steps = self._ln_steps
         down = np.array([free, *(self._sample(cooled, pull)[0] for pull in pulls[1:])])
         discrete = self._is_discrete(cooled)
         # Beyond infinite temperature, only a finite number of states surely keeps energy bounded.
         rising = not unbounded and (discrete or not self._pull.by_energy or spec.max is not None)
+        self._ln_steps = free_steps
         up = np.array([free, *(self._sample(heated, -p)[0] if rising else free for p in pulls[1:])])
         self._add_ordered_states()
         if discrete or not self._pull.by_energy:

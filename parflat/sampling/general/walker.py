@@ -82,13 +82,6 @@ def _bins(axis: Axis) -> Bins:
     return Bins(edges, origin, density, guide.astype(np.uint64), cells / span, axis.reach)
 
 
-def _tilt(axis: Axis) -> Floats:
-    if not axis.slopes.size:
-        return np.zeros(len(axis.centres))
-    slopes = np.interp(axis.edges[1:-1], axis.slopes[0], axis.slopes[1])
-    return np.r_[0, np.cumsum(slopes * np.diff(axis.centres))]
-
-
 class GeneralWalker(Walker):
     def __init__(
         self, shared: Shared, grid: Grid, window: range, random: np.random.Generator
@@ -100,7 +93,7 @@ class GeneralWalker(Walker):
         self._ln_steps = shared.ln_steps(grid.outer)
         mix = mix_of(shared.contract, self._ln_steps, shared.beta)
         bins = _bins(grid.axes[0]), _bins(grid.axes[-1])
-        self._chart = Chart(*bins, self.frame, 0, huge, mix, _tilt(grid.outer))
+        self._chart = Chart(*bins, self.frame, 0, huge, mix, grid.outer.rough_ln_g)
         self.moves = np.zeros((len(shared.contract.moves), 2), np.int64)
         self.lanes = Lanes(
             states=np.zeros((shared.lanes, *shared.state.shape), shared.state.dtype),
