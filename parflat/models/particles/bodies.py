@@ -54,7 +54,7 @@ def _normal_finder(body: Body) -> Callable[[Atoms], None]:
     @fast
     def find_normal(atoms: Atoms) -> None:
         at, slope = atoms.at, atoms.slope
-        for i in range(room):
+        for i in range(atoms.room):
             slope[0, i] = slope[1, i] = slope[2, i] = 0
         for other in range(n):
             where = point(at, other)
@@ -85,21 +85,20 @@ def _glider(body: Body) -> Callable[[Atoms, Rng, float], None]:
 
     @fast
     def advance(atoms: Atoms, times: int) -> None:
-        for axis in range(3):
-            for i in range(room):
-                atoms.at[axis, i] += times * np.int32(atoms.velocity[axis, i])
+        at, velocity = atoms.at.flat, atoms.velocity.flat
+        for i in range(3 * atoms.room):
+            at[i] += np.int32(np.float32(times) * velocity[i])
 
     @fast
     def reflect(atoms: Atoms) -> None:
+        slope, velocity = atoms.slope.flat, atoms.velocity.flat
         along, square = np.float32(0), np.float32(1e-20)
-        for axis in range(3):
-            for i in range(room):
-                along += atoms.velocity[axis, i] * atoms.slope[axis, i]
-                square += atoms.slope[axis, i] * atoms.slope[axis, i]
+        for i in range(3 * atoms.room):
+            along += velocity[i] * slope[i]
+            square += slope[i] * slope[i]
         factor = (along + along) / square if square < 1e30 else np.float32(0)
-        for axis in range(3):
-            for i in range(room):
-                atoms.velocity[axis, i] -= factor * atoms.slope[axis, i]
+        for i in range(3 * atoms.room):
+            velocity[i] -= factor * slope[i]
 
     def glide(atoms: Atoms, rng: Rng, step: float) -> None:
         """All particles move along a contour of the energy, by short flights and reflections.
@@ -156,7 +155,7 @@ def contract_of(body: Body, weights: Mapping[str, float]) -> Contract:
     def centre_of(atoms: Atoms) -> Point:
         first = point(atoms.at, 0)
         x = y = z = np.float32(0)
-        for particle in range(room):
+        for particle in range(atoms.room):
             a, b, c = offset_of(atoms, particle, first)
             share = np.float32(1 / n) if np.int32(particle) < np.int32(n) else np.float32(0)
             x, y, z = x + share * a, y + share * b, z + share * c
@@ -166,7 +165,7 @@ def contract_of(body: Body, weights: Mapping[str, float]) -> Contract:
         if is_chain:
             return False
         centre, outside = centre_of(atoms), np.int32(0)
-        for particle in range(room):
+        for particle in range(atoms.room):
             x, y, z = offset_of(atoms, particle, centre)
             outside |= np.int32((x * x + y * y + z * z > wall) & (np.int32(particle) < np.int32(n)))
         return bool(outside)
@@ -194,11 +193,11 @@ def contract_of(body: Body, weights: Mapping[str, float]) -> Contract:
         return placed(atoms, particle, shifted(point(atoms.at, particle), x, y, z))
 
     def save(atoms: Atoms) -> None:
-        for particle in range(room):
+        for particle in range(atoms.room):
             put(atoms.saved, particle, point(atoms.at, particle))
 
     def restore(atoms: Atoms, move: int) -> None:
-        for particle in range(room):
+        for particle in range(atoms.room):
             put(atoms.at, particle, point(atoms.saved, particle))
 
     def glide(atoms: Atoms, rng: Rng, step: float) -> tuple[int, None, float]:
@@ -254,7 +253,9 @@ def contract_of(body: Body, weights: Mapping[str, float]) -> Contract:
         "glide": Move(glide, undo=restore, step=0.005, largest_step=0.03, acceptance=0.6),
         "pivot": Move(pivot, undo=restore, step=0.5, largest_step=math.pi),
     }
-    start = {"at": np.pad(space.whole(body.start()), [(0, 0), (0, room - n)])}
+    start: dict[str, Any] = {"at": np.pad(space.whole(body.start()), [(0, 0), (0, room - n)])}
+    # LLVM would unroll a short loop of known length into scalar code, so such loops ask the state.
+    start["room"] = np.uint32(room)
     vectors = np.zeros((3, room), np.float32)
     return Contract(
         lambda rng: start,

@@ -16,7 +16,7 @@ from parflat.models.polymers.contacts import from_file, from_table
 from parflat.models.polymers.model import contract_of
 
 SHORTEST, LONGEST = 3, 4096
-WEIGHTS = {"pull": 0.6, "pivot": 0.02, "rebridge": 0.38}
+WEIGHTS = {"pull": 0.78, "pivot": 0.02, "rebridge": 0.2}
 
 
 def _written_out(text: str) -> str:
