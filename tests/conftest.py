@@ -56,5 +56,6 @@ def pytest_addoption(parser):
 
 
 @pytest.fixture(autouse=True)
-def _in_scratch_folder(tmp_path, monkeypatch):
+def _in_scratch_folder(tmp_path, tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
     monkeypatch.chdir(tmp_path)

@@ -48,8 +48,8 @@ def test_each_term_is_as_the_manual_has_it(name):
     for _ in range(20):
         before = energy(*state)
         assert contract.energy(state) == pytest.approx(before) == built(model).energy(state)
-        move, change = contract.propose(state, random)
-        contract.apply(state, move)
+        move, change = contract.moves["kick"].propose(state, random)
+        contract.moves["kick"].apply(state, move)
         assert energy(*state) == pytest.approx(before + change)
 
 

@@ -56,7 +56,7 @@ def test_the_model_passes_the_audit_of_the_contract():
     problem = pose(["log(x) + y", "x y - 1"], (-2, 3))
     states = model.states(problem, np.ones((1, 2)), np.eye(2), 0.5, octaves=4)
     shared = GeneralSampler(model.contract(states[0]), Request()).shared
-    assert audit(shared.contract, None, shared.kernels.audit, thorough=False) == 2000
+    assert audit(shared.contract, shared.packing, "", shared.kernels.audit, thorough=False) == 2000
 
 
 def assert_normal(scores):

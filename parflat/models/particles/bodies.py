@@ -76,12 +76,7 @@ def _normal_finder(body: Body) -> Callable[[Atoms], None]:
 
 
 def _glider(body: Body) -> Callable[[Atoms, Rng, float], None]:
-    n, room, unit, find_normal = (
-        body.particles,
-        padded(body.particles),
-        body.space.unit,
-        _normal_finder(body),
-    )
+    n, unit, find_normal = body.particles, body.space.unit, _normal_finder(body)
 
     @fast
     def advance(atoms: Atoms, times: int) -> None:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from itertools import combinations, pairwise
 
 import numpy as np
 
@@ -13,8 +14,8 @@ Surface = Callable[[Floats, Floats], float]  # of positions [3, particle]; it fi
 
 LONGEST_STEP = 0.1  # of any coordinate, on the way down
 SEARCH_PAIRS = 1e7  # the hops of a search, times the pairs of particles
-HOP_TEMPERATURE = 0.8
-RESTART = 300  # hops without a gain, after which the search leaves its funnel
+HOP_TEMPERATURE = 0.3
+PATIENCE = 2  # hops without a gain, for each particle, after which the search starts afresh
 
 
 def surface(pair: Potential, bond: Potential | None = None, side: float = 0.0) -> Surface:
@@ -71,8 +72,49 @@ def descender(height: Surface) -> Callable[[Floats, float, int], float]:
     return descend
 
 
+def _nearest(points: Floats, count: int) -> Floats:
+    """To the origin."""
+    return points[np.argsort((points**2).sum(axis=1).round(6), kind="stable")[:count]]
+
+
+def packings(count: int) -> Floats:
+    """[packing, site, axis]: Mackay's icosahedron, a decahedron and the face-centred crystal.
+
+    The lowest clusters are mostly pieces of these. Neighbours are about 1 apart.
+    """
+    shells, golden = math.ceil(count ** (1 / 3)) + 1, (1 + math.sqrt(5)) / 2
+    steps = np.indices((shells + 1,) * 3).reshape(3, -1).T
+    corners = np.array(
+        [np.roll([0, a, b * golden], k) for a in (1, -1) for b in (1, -1) for k in range(3)]
+    )
+    faces = [f for f in combinations(corners, 3) if all(a @ b > 0 for a, b in combinations(f, 2))]
+    ring = [np.r_[0.86 * np.cos(a), 0.86 * np.sin(a), 0.5] for a in np.arange(6) * 2 * math.pi / 5]
+    wedges = [(*pair, [0, 0, 1]) for pair in pairwise(ring)]
+    grid = np.indices((2 * shells + 1,) * 3).reshape(3, -1).T - shells
+    sites = (
+        np.vstack([steps @ np.array(face) / 1.95 for face in faces]),
+        np.vstack([grid[(grid[:, :2] >= 0).all(axis=1)] @ np.array(wedge) for wedge in wedges]),
+        grid[grid.sum(axis=1) % 2 == 0] / math.sqrt(2),
+    )
+    return np.array([_nearest(np.unique(s.round(6) + 0.0, axis=0), count) for s in sites])
+
+
 def searcher(pair: Potential, n: int) -> Callable[[Floats, Rng], None]:
     descend, hops = descender(surface(pair)), int(min(SEARCH_PAIRS / n**2, 10 * n**2))
+    distances = np.linspace(0.5, 3, 251)
+    spacing = float(distances[np.argmin([pair.energy(r * r) for r in distances])])
+    sites = spacing * packings(3 * n + 20)
+
+    def cut_out(at: Floats, rng: Rng) -> None:
+        """The sites of some packing that lie nearest to some point."""
+        own, reach = sites[rng.integers(len(sites))], spacing * rng.random()
+        x, y, z = rng.normal(0.0, reach / 2), rng.normal(0.0, reach / 2), rng.normal(0.0, reach / 2)
+        far = np.empty(len(own))
+        for site in range(len(own)):
+            far[site] = (own[site, 0] - x) ** 2 + (own[site, 1] - y) ** 2 + (own[site, 2] - z) ** 2
+        for i in range(n):
+            site = far.argmin()
+            at[0, i], at[1, i], at[2, i], far[site] = own[site, 0], own[site, 1], own[site, 2], 1e99
 
     def perturb(at: Floats, rng: Rng, reach: float) -> None:
         """Shakes all particles. With no reach, puts an outer one somewhere on the surface."""
@@ -95,11 +137,15 @@ def searcher(pair: Potential, n: int) -> Callable[[Floats, Rng], None]:
         here, energy, record, waited = best.copy(), lowest, lowest, 0
         for _ in range(hops):
             trial, waited = here.copy(), waited + 1
-            perturb(trial, rng, 0.7 if waited > RESTART else 0.4 * (rng.random() < 0.3))
+            is_afresh = waited > PATIENCE * n
+            if is_afresh:
+                cut_out(trial, rng)
+            else:
+                perturb(trial, rng, 0.36 * spacing * (rng.random() < 0.2))
             found = descend(trial, 1e-3, 1000)
-            if waited > RESTART or found < energy - HOP_TEMPERATURE * math.log(1 - rng.random()):
+            if is_afresh or found < energy - HOP_TEMPERATURE * math.log(1 - rng.random()):
                 here, energy = trial, found
-            if waited > RESTART or found < record - 1e-4:
+            if is_afresh or found < record - 1e-4:
                 record, waited = found, 0
             if found < lowest - 1e-4:
                 lowest = found

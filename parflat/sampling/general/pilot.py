@@ -80,7 +80,8 @@ class Pilot:
             self._tune(state, pull)
         values, changes = self._temper(state, pull, moves or self._moves, self._samples)
         self.landmarks.append(Landmark(values[-1], state.copy()))
-        self.stages.append(Stage(float(values.mean()), strength, self._ln_steps))
+        middle = values.mean() if np.abs(values).max() < 1e100 else values[-1]
+        self.stages.append(Stage(float(middle), strength, self._ln_steps))
         self._longest = max(self._longest, float(np.abs(changes).max(initial=0)))
         return values, changes
 
@@ -126,8 +127,11 @@ class Pilot:
             value = shared.kernels.evaluate(state)[0 if self._pull.by_energy else 2]
             self.landmarks.append(Landmark(value, state))
 
-    def scan(self, spec: Bins) -> Scan:
-        free, changes, runs_away = self._free_walk()
+    def scan(self, spec: Bins, runs_away: bool = False) -> Scan:
+        """If the value is known to run away, `spec` has a maximum."""
+        free = changes = np.zeros(0)
+        if not runs_away:
+            free, changes, runs_away = self._free_walk()
         typical = math.inf if runs_away else float(np.median(free))
         if unbounded := runs_away or self._has_heavy_tail(free, changes):
             self.landmarks, self.stages, self._longest = [], [], 0.0

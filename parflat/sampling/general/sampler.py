@@ -98,7 +98,8 @@ class GeneralSampler(Sampler):
         except InputError as error:
             file = plain(contract.energy).__code__.co_filename
             raise (error if str(error).startswith(f"{file}, line") else failure) from None
-        self._note(f"in plain Python, because of {failure}")
+        if "does not compile" in str(failure):
+            self._note(f"in plain Python, because of {failure}")
 
     def prepare(self, thorough: bool = False) -> None:
         contract = self.shared.contract
@@ -142,7 +143,7 @@ class GeneralSampler(Sampler):
         if name == "energy" and hottest and spec.max is None:
             top = pilot.ceiling(max(hottest, 2 * (coldest or 0)))
             spec = spec.model_copy(update={"max": top, "margin": 0.0})
-        scan = pilot.scan(spec)
+        scan = pilot.scan(spec, runs_away=name == "energy" and bool(hottest) and not beta)
         axis = make_axis(scan, spec, name, lambda t: pilot.warm(1 / t - beta), joint)
         if is_thermal := name == "energy" and pilot.is_tuned:
             pilot.heat(2 / axis.widths.min(), scan.pulls)
