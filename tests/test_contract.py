@@ -188,7 +188,7 @@ def test_a_rare_exception_in_plain_python_names_its_line():
     rare = "    assert rng.random() > 1e-4\n    step = 1 if"
     job = counter("    step = 1 if", rare, **{"stop.steps": 1e7})
     Path("counter.py").write_text(Path("counter.py").read_text() + "compiled = False\n")
-    with pytest.raises(InputError, match="counter.py, line 12: AssertionError"):
+    with pytest.raises(InputError, match=r"counter\.py, line 12: AssertionError"):
         run(job)
 
 
@@ -211,7 +211,9 @@ def test_an_ase_calculator_under_mpi_matches_enumeration():
 def test_a_run_does_not_repeat_the_pilot_of_a_check_unless_the_model_changed(monkeypatch):
     monkeypatch.setattr(recall, "WORTH_KEEPING", 0)
     scans, scan = [], Pilot.scan
-    monkeypatch.setattr(Pilot, "scan", lambda *given: scans.append(1) or scan(*given))
+    monkeypatch.setattr(
+        Pilot, "scan", lambda *given, **more: scans.append(1) or scan(*given, **more)
+    )
     first = run(job := counter(), {"output": "first.h5"})
     assert_same_run(run(job), first)
     assert len(scans) == 1

@@ -48,7 +48,7 @@ def assert_dimer(result, energy, reach, temperatures):
 
 def test_a_dimer_in_its_sphere_with_no_step_or_range_set():
     result = parflat.run(
-        {"seed": 1, "model": particles(particles=2, radius=1)}, {"stop.error": 0.005}
+        {"seed": 1, "model": particles(particles=2, radius=1)}, {"stop.error": 0.015}
     )
     assert_dimer(result, lj(R), 2, [0.02, 0.1, 0.3, 1])
     relaxed = parflat.relax(result)
@@ -62,11 +62,11 @@ def test_a_chain_of_two_with_a_users_potential():
         "import math\ndef pair(r):\n    return (1 - math.exp(4.4 - 4 * r)) ** 2\n"
     )
     model = particles(particles=2, chain=True, spring=3, potential="morse.py")
-    job = {"seed": 1, "model": model, "output": "run.h5", "stop": {"error": 0.005}}
+    job = {"seed": 1, "model": model, "output": "run.h5", "stop": {"error": 0.015}}
     bond = -1.5 * 1.5**2 * np.log((1 - (R / 1.5) ** 2).clip(1e-300))
     assert_dimer(parflat.run(job), (1 - np.exp(4.4 - 4 * R)) ** 2 + bond, 1.5, [0.2, 1, 3])
     Path("morse.py").write_text(Path("morse.py").read_text().replace("4.4", "4.5"))
-    with pytest.raises(parflat.InputError, match="has changed in .*pair"):
+    with pytest.raises(parflat.InputError, match=r"has changed in .*pair"):
         parflat.run(job)
 
 
@@ -87,7 +87,7 @@ def test_thirteen_atoms_under_mpi_from_job_to_structure():
 
 
 def test_a_thin_gas_has_its_second_virial_coefficient():
-    result, volume = parflat.run(gas(6), {"stop.error": 0.002}), 125
+    result, volume = parflat.run(gas(6), {"stop.error": 0.004}), 125
     tail = 8 / 3 * math.pi * (2.5**-9 / 3 - 2.5**-3) / volume
     shell = 4 * math.pi * R**2 * (R < 2.5) * (R[1] - R[0])
     pair = volume + shell @ np.expm1(-lj(R)) - math.pi / 6

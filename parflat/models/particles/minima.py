@@ -113,7 +113,7 @@ def searcher(pair: Potential, n: int) -> Callable[[Floats, Rng], None]:
         for site in range(len(own)):
             far[site] = (own[site, 0] - x) ** 2 + (own[site, 1] - y) ** 2 + (own[site, 2] - z) ** 2
         for i in range(n):
-            site = far.argmin()
+            site = int(far.argmin())
             at[0, i], at[1, i], at[2, i], far[site] = own[site, 0], own[site, 1], own[site, 2], 1e99
 
     def perturb(at: Floats, rng: Rng, reach: float) -> None:

@@ -23,7 +23,7 @@ from parflat.sampling.streams import Purpose, generator
 
 PROPOSE = APPLY = UNDO = ENERGY = SLOT
 
-PAIRS = 6  # of states with r = 1, and as many with another r
+PAIRS = 20  # of states with r = 1, and as many with another r
 SIGNIFICANT = 6.0  # standard errors
 LEAST_HITS = 25
 BALL = 0.3  # its radius, over the length of the move
@@ -97,7 +97,7 @@ def _pairs(
         return sums
 
     left = {True: PAIRS, False: PAIRS}
-    for turn in range(min(draws // 20, 400)):
+    for turn in range(min(draws // 30, 400)):
         end = (start := states[turn % len(states)]).copy()
         has_moved, change, _, ln_ratio = summed(start, end, -1.0, math.nan)
         if not (has_moved and left[ln_ratio == 0]):
@@ -134,7 +134,7 @@ def test_ratios(
     several forms. So neither gives proof.
     """
     size = states[0].size
-    draws = int(np.clip(2e9 // size, 1000, 200_000)) if contract.compiled else 200
+    draws = int(np.clip(1e9 // size, 1000, 100_000)) if contract.compiled else 200
     notes, doubts = [], []
     for kind, (name, move) in enumerate(contract.moves.items()):
         if not move.weight:

@@ -32,6 +32,7 @@ from parflat.sampling.tallies import frozen
 from parflat.sampling.walker import Landmark
 
 THERMAL_WIDTH = 1.0  # of a bin, over its temperature, where steps follow that too
+FEW_FREEDOMS = 8  # no bin is wider than its height above the first, over this
 THERMAL_REACH = 10  # such bins. Longer jumps are too rare to be worth counting.
 
 
@@ -151,7 +152,9 @@ class GeneralSampler(Sampler):
         axis = replace(axis, steps=steps) if pilot.is_tuned else axis
         if is_thermal and not (spec.is_binned or axis.is_exact):
             betas = np.interp(axis.centres, slopes[0], slopes[1]) / THERMAL_WIDTH
-            widest = np.ptp(axis.centres) / LEAST_BINS
+            # With few degrees of freedom, a bin also matters far below its own temperature.
+            height = axis.centres - axis.centres[0] + axis.widths[0]
+            widest = np.minimum(height[-1] / LEAST_BINS, height / FEW_FREEDOMS)
             axis = coarsened(axis, 1 / np.maximum(betas, 1 / widest))
             axis = replace(axis, reach=min(axis.reach, THERMAL_REACH))
         return replace(axis, slopes=slopes) if name != "energy" else axis, pilot.landmarks
