@@ -1,7 +1,7 @@
 """The phase diagram of the Lennard-Jones fluid:  mpirun -n 2 python jobs/fluid.py
 
-Each temperature is one run, which resumes if it was stopped. Near the critical point the gap between
-the densities closes as (T_c - T)^β, and their mean is linear in T.
+Each temperature is one run, which resumes if it was stopped. Near the critical point the gap
+between the densities closes as (T_c - T)^β, and their mean is linear in T.
 """
 
 from pathlib import Path

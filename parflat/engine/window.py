@@ -63,7 +63,7 @@ class Window:
             and grid.outer.slopes.size
             and grid.outer.steps.size
         ):
-            # A gain of 1 would drive a fluid far from equilibrium, and spoil the first counts.
+            # A gain of 1 would drive particles far from equilibrium, and spoil the first counts.
             self.ln_g[:] = grid.outer.rough_ln_g[np.array(span) // grid.row]
             self.stage_gain[()] = min(method.first_gain, GENTLE_GAIN / sampler.sweep_ticks)
         self.passages = np.array(0)

@@ -51,7 +51,7 @@ class Axis:
     is_exact: bool = False  # each closed bin holds one value
     is_discrete: bool = False  # the values are separate, so there is a lowest that recurs
     lumps: bool = False  # the open bin at the low end is meant to hold all the values below
-    is_trimmed: bool = False  # its low end has been raised, which happens at most once
+    is_trimmed: bool = False  # its low end has been raised, or for another reason must stay
     typical: int | None = None  # the bin of the median under ψ alone; it may lie past the last
     # [2, point]: values, rising, and the slopes of ln g that the pilot measured at them.
     slopes: Floats = field(default_factory=lambda: np.zeros((2, 0)))
@@ -81,7 +81,7 @@ class Axis:
         if not self.slopes.size:
             return np.zeros(len(self.centres))
         slopes = np.interp(self.edges[1:-1], self.slopes[0], self.slopes[1])
-        return np.r_[0, np.cumsum(slopes * np.diff(self.centres))]
+        return np.r_[0, np.cumsum(slopes * np.diff(self.centres))] + np.log(self.widths)
 
     @property
     def melted(self) -> tuple[int, int]:

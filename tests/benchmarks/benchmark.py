@@ -15,6 +15,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 import costs
 import materials
 import peers
+import soft_matter
 import speeds
 import spread
 import vector_spins
@@ -32,6 +33,11 @@ PARTS = {
     "magnets": vector_spins.against_release,
     "magnet-terms": vector_spins.terms,
     "magnet-tempering": vector_spins.against_tempering,
+    "proteins": soft_matter.proteins,
+    "fluid": soft_matter.fluid,
+    "fluid-release": soft_matter.fluid_against_release,
+    "cluster": soft_matter.cluster,
+    "hard-cluster": soft_matter.hard_cluster,
     "avx2": speeds.avx2,
     "models": speeds.models,
     "commands": speeds.commands,
@@ -53,7 +59,7 @@ def main():
         help="the baseline for square Ising lattices: PROGRAM SIDE STEPS SEED prints E and ln g",
     )
     parser.add_argument(
-        "--release", help="for `real`, `magnets`: the Python of an install of 0.1.0"
+        "--release", help="for `real`, `magnets`, `fluid-release`: the Python of an install of 0.1.0"
     )
     parser.add_argument(
         "--tempering",

@@ -7,6 +7,7 @@ a small ball stands for each.
 
 import math
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,6 +25,7 @@ from parflat.sampling.streams import Purpose, generator
 PROPOSE = APPLY = UNDO = ENERGY = SLOT
 
 PAIRS = 20  # of states with r = 1, and as many with another r
+FIRST_PAIRS = 4  # if none of these recurs, the test ends
 SIGNIFICANT = 6.0  # standard errors
 LEAST_HITS = 25
 BALL = 0.3  # its radius, over the length of the move
@@ -114,6 +116,18 @@ def _pairs(
         yield pair
 
 
+def _telling(found: Iterator[Pair]) -> list[Pair]:
+    """A deletion recurs, though the insertion that undoes it never does. That is no fault."""
+    pairs = list(islice(found, FIRST_PAIRS))
+    pairs += found if any(pair.is_tested for pair in pairs) else ()
+    is_discrete = all(pair.is_exact and pair.there[0] for pair in pairs)
+    return [
+        pair
+        for pair in pairs
+        if pair.is_tested and (is_discrete or not pair.is_exact or pair.there[0] * pair.back[0])
+    ]
+
+
 def _discrepancy(pair: Pair) -> str:
     _, there, back = pair
     if not (there[0] and back[0]):
@@ -140,7 +154,7 @@ def test_ratios(
         if not move.weight:
             continue
         found = _pairs(kernel, packing, list(states), kind, float(steps[kind]), draws)
-        pairs = [pair for pair in found if pair.is_tested]
+        pairs = _telling(found)
         wrong = [pair for pair in pairs if pair.is_off]
         culprit = f"{place(move.propose)}: {move.propose.__name__}"
         if proofs := [p for p in wrong if p.is_exact and p.there[0] and p.back[0]]:

@@ -157,7 +157,10 @@ class GeneralSampler(Sampler):
             widest = np.minimum(height[-1] / LEAST_BINS, height / FEW_FREEDOMS)
             axis = coarsened(axis, 1 / np.maximum(betas, 1 / widest))
             axis = replace(axis, reach=min(axis.reach, THERMAL_REACH))
-        return replace(axis, slopes=slopes) if name != "energy" else axis, pilot.landmarks
+        if is_thermal or (pilot.is_tuned and axis.is_exact):  # the latter as for a fluid's N
+            axis = replace(axis, slopes=slopes)
+        # An estimate that has lost a known valley would take its bins for needless.
+        return replace(axis, is_trimmed=self.shared.knows_lowest), pilot.landmarks
 
     def warm(self, state: NDArray[Any], temperature: float, random: np.random.Generator) -> Floats:
         pilot = Pilot(self.shared, "energy", random)

@@ -48,6 +48,12 @@ class Shared(NamedTuple):
         """The most moves between measurements."""
         return max(4 * self.size, 64 if self.contract.compiled else 16)
 
+    @property
+    def knows_lowest(self) -> bool:
+        """The model offers a lowest state. Its valley must not go unweighed."""
+        is_tuned = any(move.is_tuned for move in self.contract.moves.values())
+        return bool(self.contract.search or (is_tuned and len(self.contract.ordered_states)))
+
     def temper(
         self, state: State, words: Any, ln_steps: Floats, pull: Pull, moves: int, *sizes: int
     ) -> Log:
@@ -115,6 +121,8 @@ class GeneralWalker(Walker):
         ):
             aim = found[len(found) * (2 * lane + 1) // (2 * len(self.levels))]
             goal, steps = grid.outer.centres[aim], self._ln_steps[aim]
+            if by_energy and self.shared.knows_lowest and not lane:
+                goal = max(inside[0], min(landmark.value for landmark in landmarks))
             nearest = sorted(landmarks, key=lambda landmark: abs(landmark.value - goal))
             for attempt, pull in enumerate(np.tile(np.geomspace(0.1, 1000, 8) / step, 3)):
                 if attempt % 8 == 0:

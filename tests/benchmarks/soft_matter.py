@@ -1,0 +1,122 @@
+"""Proteins, the fluid and clusters, against known values and what a user would run instead."""
+
+import json
+import subprocess
+import sys
+import time
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import processes
+import tempered_cluster
+from chains import PROTEINS, polymer
+from test_particles import TEMPERED, gas, particles
+
+import parflat
+from parflat.estimator.averages import jackknife_error, rms
+from parflat.models.particles.bodies import Body
+
+QUANTITIES = ("vapour_density", "liquid_density", "pressure")
+NIST = {1.1: (0.055061, 0.64075, 0.046010), 1.2: (0.10030, 0.56329, 0.077210)}
+# For any release. It is charged for sampling alone.
+MEASURE = """
+import json, sys, parflat
+run = parflat.run(json.loads(sys.argv[1]))
+replicas = run.estimate.replicas - run.estimate.replicas.mean(axis=1, keepdims=True)
+print(json.dumps([31 * replicas.var(axis=0).mean() * run.seconds, run.seconds / run.steps]))
+"""
+
+
+def on_two_ranks(model, seed, **settings):
+    """The run, and the seconds that the command took."""
+    Path("job.h5").unlink(missing_ok=True)
+    job, start = processes.write_job({"seed": seed, "model": model, **settings}), time.monotonic()
+    subprocess.run([*processes.launcher(2), *processes.PARFLAT, "run", job], capture_output=True)
+    return parflat.load("job.h5"), time.monotonic() - start
+
+
+def proteins(options):
+    for name, (dimensions, sequence, lowest) in PROTEINS.items():
+        stop = {"stop.error": 0.1, "stop.walltime": 180}
+        model = polymer(sequence, dimensions)
+        runs, seconds = zip(*(on_two_ranks(model, seed, **stop) for seed in (1, 2)), strict=True)
+        one, other = (run.estimate for run in runs)
+        apart = np.nan
+        if len(one.ln_g) == len(other.ln_g):
+            errors = [jackknife_error(estimate.replicas) for estimate in (one, other)]
+            apart = np.abs((one.ln_g - other.ln_g) / np.hypot(*errors)).max()
+        cells = [
+            (r.best.energy, r.converged, r.evidence.descents, round(r.estimate.error, 3))
+            for r in runs
+        ]
+        print(f"{name} | {lowest} | {cells} | {np.round(seconds)} s | {apart:.1f}σ", flush=True)
+
+
+def fluid(options):
+    for temperature, known in NIST.items():
+        for seed in (1, 2):
+            model = gas(0, box=8, cutoff=3, temperature=temperature)["model"]
+            walk = {"order.name": "particles", "order.max": 390, "stop.walltime": 60}
+            run = on_two_ranks(model, seed, **walk)[0]
+            found = parflat.transitions(run, provisional=True).estimates
+            cells = (
+                f"{found[name].value / value - 1:+.2%} ± {found[name].error / value:.2%}"
+                for name, value in zip(QUANTITIES, known, strict=True)
+            )
+            print(
+                temperature,
+                *cells,
+                f"{run.estimate.error:.2g}",
+                run.evidence.limit,
+                sep=" | ",
+                flush=True,
+            )
+
+
+def fluid_against_release(options):
+    """Both run at the same time, so that they meet the same machine."""
+    own = {"file": str(Path(__file__).with_name("plain_fluid.py")), "temperature": 1.2}
+    jobs = {
+        options.release: {"model": own, "order": {"name": "N"}, "stop": {"steps": 1e8}},
+        sys.executable: gas(390, box=8, cutoff=3, temperature=1.2) | {"stop": {"steps": 5e8}},
+    }
+
+    def measured(python):
+        command = [python, "-c", MEASURE, json.dumps(jobs[python] | {"seed": 1})]
+        return json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
+
+    with ThreadPoolExecutor(2) as pool:
+        for python, (cost, move) in zip(jobs, pool.map(measured, jobs), strict=True):
+            print(f"{python} | cost {cost:.3g} | {1e9 * move:.0f} ns", flush=True)
+
+
+def _thirteen(seed):
+    """The cost in U at each temperature: of parflat, of it without glides, and of tempering."""
+    known, costs = np.array([value for value, _ in TEMPERED.values()]), []
+    for moves, steps in ((None, 1.5e7), ({"shift": 1}, 2e7)):
+        model = particles(particles=13, radius=2.5, moves=moves)
+        run = parflat.run({"seed": seed, "model": model, "stop": {"steps": steps}})
+        energy = 13 * parflat.analyze(run, list(TEMPERED), provisional=True)["energy"]
+        costs.append((energy - known) ** 2 * run.seconds)
+    energy, seconds = tempered_cluster.temper(Body(13, None, 2.5).start(), 2.5, 200_000, seed)
+    return [
+        *costs,
+        (energy[np.isin(tempered_cluster.LADDER, list(TEMPERED))] - known) ** 2 * seconds,
+    ]
+
+
+def cluster(options):
+    with ProcessPoolExecutor(options.workers) as pool:
+        costs = np.mean(list(pool.map(_thirteen, range(20))), axis=0)
+    for name, row in zip(("parflat", "without glides", "tempering"), costs, strict=True):
+        print(name, *(f"{cost:.2g}" for cost in row), f"{row.mean():.2g}", sep=" | ", flush=True)
+
+
+def hard_cluster(options):
+    run, seconds = on_two_ranks(
+        particles(particles=31, radius=3), 1, **{"stop.error": 0.2, "stop.walltime": 180}
+    )
+    peaks = parflat.peaks(run, provisional=True)
+    print(f"{parflat.relax(run).energy:.6f} | {seconds:.0f} s | {rms(run.estimate.ln_g_error):.2g}")
+    print(peaks, run, sep="\n", flush=True)
