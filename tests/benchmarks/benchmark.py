@@ -59,7 +59,8 @@ def main():
         help="the baseline for square Ising lattices: PROGRAM SIDE STEPS SEED prints E and ln g",
     )
     parser.add_argument(
-        "--release", help="for `real`, `magnets`, `fluid-release`: the Python of an install of 0.1.0"
+        "--release",
+        help="for `real`, `magnets`, `fluid-release`: the Python of an install of 0.1.0",
     )
     parser.add_argument(
         "--tempering",

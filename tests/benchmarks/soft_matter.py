@@ -15,6 +15,7 @@ from test_particles import TEMPERED, gas, particles
 
 import parflat
 from parflat.estimator.averages import jackknife_error, rms
+from parflat.formatting import with_error
 from parflat.models.particles.bodies import Body
 
 QUANTITIES = ("vapour_density", "liquid_density", "pressure")
@@ -38,7 +39,7 @@ def on_two_ranks(model, seed, **settings):
 
 def proteins(options):
     for name, (dimensions, sequence, lowest) in PROTEINS.items():
-        stop = {"stop.error": 0.1, "stop.walltime": 180}
+        stop = {"stop.error": 0.1, "stop.walltime": 120}
         model = polymer(sequence, dimensions)
         runs, seconds = zip(*(on_two_ranks(model, seed, **stop) for seed in (1, 2)), strict=True)
         one, other = (run.estimate for run in runs)
@@ -92,25 +93,30 @@ def fluid_against_release(options):
 
 
 def _thirteen(seed):
-    """The cost in U at each temperature: of parflat, of it without glides, and of tempering."""
-    known, costs = np.array([value for value, _ in TEMPERED.values()]), []
-    for moves, steps in ((None, 1.5e7), ({"shift": 1}, 2e7)):
+    """U at each temperature and the seconds: of parflat, without glides, and of tempering."""
+    rows = []
+    for moves in (None, {"shift": 1}):
         model = particles(particles=13, radius=2.5, moves=moves)
-        run = parflat.run({"seed": seed, "model": model, "stop": {"steps": steps}})
-        energy = 13 * parflat.analyze(run, list(TEMPERED), provisional=True)["energy"]
-        costs.append((energy - known) ** 2 * run.seconds)
+        run = parflat.run({"seed": seed, "model": model, "stop": {"steps": 2.5e7}})
+        table = parflat.analyze(run, list(TEMPERED), provisional=True)
+        rows.append([*13 * table["energy"], run.seconds])
     energy, seconds = tempered_cluster.temper(Body(13, None, 2.5).start(), 2.5, 200_000, seed)
-    return [
-        *costs,
-        (energy[np.isin(tempered_cluster.LADDER, list(TEMPERED))] - known) ** 2 * seconds,
-    ]
+    return [*rows, [*energy[np.isin(tempered_cluster.LADDER, list(TEMPERED))], seconds]]
 
 
 def cluster(options):
+    """The known values are too rough to measure errors by, so these are the seeds' scatter."""
     with ProcessPoolExecutor(options.workers) as pool:
-        costs = np.mean(list(pool.map(_thirteen, range(20))), axis=0)
-    for name, row in zip(("parflat", "without glides", "tempering"), costs, strict=True):
-        print(name, *(f"{cost:.2g}" for cost in row), f"{row.mean():.2g}", sep=" | ", flush=True)
+        rows = np.array(list(pool.map(_thirteen, range(20)))).swapaxes(0, 1)
+    for name, found in zip(("parflat", "without glides", "tempering"), rows, strict=True):
+        energy, seconds = found[:, :-1], found[:, -1].mean()
+        variance = energy.var(axis=0, ddof=1)
+        means = map(with_error, energy.mean(axis=0), np.sqrt(variance / len(energy)))
+        print(name, *means, sep=" | ")
+        print(
+            *(f"{cost:.2g}" for cost in (*variance * seconds, variance.mean() * seconds)),
+            flush=True,
+        )
 
 
 def hard_cluster(options):

@@ -20,8 +20,8 @@ MOST_IN_BOX, MOST_IN_BODY = 10**6, 2000
 Length = Annotated[Positive, Field(le=10**4)]
 
 WEIGHTS = {
-    "cluster": {"shift": 0.88, "hop": 0.1, "glide": 0.02},
-    "chain": {"shift": 0.96, "pivot": 0.02, "glide": 0.02},
+    "cluster": {"shift": 0.94, "hop": 0.05, "glide": 0.01},
+    "chain": {"shift": 0.97, "pivot": 0.02, "glide": 0.01},
     "fluid": {"shift": 1.0},
     "open fluid": {"shift": 0.4, "exchange": 0.6},
 }
