@@ -1,6 +1,7 @@
 """The contract beyond four functions: named moves, tuned steps, records, data and plain Python."""
 
 import math
+import re
 import runpy
 from itertools import combinations
 from pathlib import Path
@@ -125,8 +126,10 @@ def test_numba_options_are_honoured():
 
 def test_check_tests_the_hastings_ratio():
     assert "holds for" in check(counter()).tests[0]
-    with pytest.raises(InputError, match=r"line 11: propose breaks detailed balance.*0\.8[45]"):
+    with pytest.raises(InputError, match="line 11: propose breaks detailed balance") as refusal:
         check(counter("7 / 3", "2.0"))
+    asked = float(re.search(r"ask for -?([\d.]+)", str(refusal.value))[1])
+    assert asked == pytest.approx(math.log(7 / 3), abs=5 * math.sqrt(1 / 3e4 + 1 / 7e4))
 
 
 @pytest.mark.long

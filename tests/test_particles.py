@@ -104,6 +104,16 @@ def test_a_thin_gas_has_its_second_virial_coefficient():
 
 
 @pytest.mark.long
+def test_two_particles_in_a_box_have_their_virial():
+    job = {"seed": 1, "model": particles(particles=2, box=4, cutoff=2), "stop": {"error": 0.02}}
+    table = parflat.analyze(parflat.run(job | {"energy": {"lowest_temperature": 0.2}}), 1)
+    shell = 4 * math.pi * R**2 * (R < 2) * (R[1] - R[0]) * np.exp(-lj(R))
+    pair = shell @ (16 * R**-12.0 - 8 * R**-6.0) / (shell.sum() + 4**3 - 4 / 3 * math.pi * 2**3)
+    tail = 16 / 3 * math.pi * (2 / 3 * 2**-9 - 2**-3) * 2**2 / 4**3
+    assert_close([table["virial"]], [table["virial_error"]], (pair + tail) / 2)
+
+
+@pytest.mark.long
 def test_coexistence_agrees_with_nist():
     """Their Standard Reference Simulation Website gives these values for this box."""
     job = write_job({"seed": 1, "model": gas(0, box=8, cutoff=3, temperature=1.2)["model"]})

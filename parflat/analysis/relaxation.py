@@ -40,7 +40,7 @@ def _minimum(magnet: Magnet, spins: Floats) -> Floats:
 
 def relax(run: Run) -> Best:
     """The lowest state, taken downhill to a local minimum. It needs the model's files."""
-    from parflat.sampling.general.fingerprint import of_added  # numba is slow to import
+    from parflat.sampling.general.fingerprint import of_borrowed  # numba is slow to import
     from parflat.sampling.jit.compiler import compiled
 
     result = merge([run])
@@ -48,8 +48,7 @@ def relax(run: Run) -> Best:
     if not keys.IS_CONTINUOUS:
         raise InputError("relax: only particles and XY or Heisenberg spins can be relaxed")
     model = keys.build()
-    borrowed = of_added(model.borrowed) if isinstance(model, Contract) else {}
-    borrowed.pop("the list of added observables", None)
+    borrowed = of_borrowed(model.borrowed) if isinstance(model, Contract) else {}
     if part := changed_part(result.fingerprint, (model.fingerprint or {}) | borrowed):
         raise InputError(f"relax: {part} changed after this run; put the earlier file back")
     if isinstance(model, Magnet):

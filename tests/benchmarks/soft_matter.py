@@ -11,6 +11,7 @@ import numpy as np
 import processes
 import tempered_cluster
 from chains import PROTEINS, polymer
+from landscapes import MODELS
 from test_particles import TEMPERED, gas, particles
 
 import parflat
@@ -77,7 +78,8 @@ def fluid(options):
 
 def fluid_against_release(options):
     """Both run at the same time, so that they meet the same machine."""
-    own = {"file": str(Path(__file__).with_name("plain_fluid.py")), "temperature": 1.2}
+    own = {"file": str(MODELS / "gclj.py"), "temperature": 1.2}
+    own["parameters"] = {"n_max": 390, "beta_mu": -2.902929}
     jobs = {
         options.release: {"model": own, "order": {"name": "N"}, "stop": {"steps": 1e8}},
         sys.executable: gas(390, box=8, cutoff=3, temperature=1.2) | {"stop": {"steps": 5e8}},
@@ -111,7 +113,7 @@ def cluster(options):
     for name, found in zip(("parflat", "without glides", "tempering"), rows, strict=True):
         energy, seconds = found[:, :-1], found[:, -1].mean()
         variance = energy.var(axis=0, ddof=1)
-        means = map(with_error, energy.mean(axis=0), np.sqrt(variance / len(energy)))
+        means = map(with_error, energy.mean(axis=0), np.sqrt(variance / len(energy)), strict=True)
         print(name, *means, sep=" | ")
         print(
             *(f"{cost:.2g}" for cost in (*variance * seconds, variance.mean() * seconds)),

@@ -123,8 +123,8 @@ class LennardJones(ModelKeys):
             contract = bodies.contract_of(body, weights)
         return replace(
             contract,
-            highest_temperature=self.temperature or TEMPERATURES[self.form][1],
-            fingerprint={},
+            highest_temperature=1 / self.beta if self.beta else TEMPERATURES[self.form][1],
+            fingerprint={"where the potential comes from": "a file" if pair.own else "built in"},
             borrowed={"pair": pair.own} if pair.own else {},
         )
 

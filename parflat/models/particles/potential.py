@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any, NamedTuple, cast
 
 import numpy as np
-from numba import njit
 
 from parflat.errors import InputError
 from parflat.models.contract import blamed, place, plain
@@ -21,6 +20,8 @@ _ONE, _FOUR, _TWELVE, _HALF = map(np.float32, (1, 4, 12, 0.5))  # these keep sin
 
 def fast[Function: Callable[..., Any]](function: Function) -> Function:
     """Its sums may be reordered, so that they run on vectors. Infinities keep their meaning."""
+    from numba import njit  # reading a job must not need it
+
     return cast(Function, njit(fastmath={"reassoc", "contract", "arcp", "nsz"})(function))
 
 

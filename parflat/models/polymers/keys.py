@@ -12,6 +12,7 @@ from parflat.errors import InputError
 from parflat.keys import Strength, Text
 from parflat.models.base import Beads, ModelKeys, Weights, move_weights
 from parflat.models.contract import Contract
+from parflat.models.description import Fingerprint
 from parflat.models.polymers.contacts import from_file, from_table
 from parflat.models.polymers.model import contract_of
 
@@ -70,7 +71,7 @@ class LatticePolymer(ModelKeys):
 
     def build(self) -> Contract:
         energies = {"HH": -1.0} if self.contacts is None else self.contacts
-        letters, fingerprint = sorted(set(self.sequence)), {}
+        letters = sorted(set(self.sequence))
         if self.contact_matrix:
             energies = from_file(Path(self.contact_matrix))
             if missing := set(letters) - set("".join(energies)):
@@ -78,11 +79,12 @@ class LatticePolymer(ModelKeys):
         matrix = np.array(
             [[energies.get(min(a + b, b + a), 0.0) for a in letters] for b in letters]
         )
-        if self.contact_matrix:
-            fingerprint["the contact matrix"] = hashlib.sha256(matrix + 0.0).hexdigest()
+        fingerprint: Fingerprint = {
+            "the contact energies": hashlib.sha256(matrix + 0.0).hexdigest()
+        }
         kinds = np.searchsorted(letters, list(self.sequence))
         weights = move_weights(self.moves, WEIGHTS)
-        return contract_of(kinds, matrix, self.dimensions, weights, dict(fingerprint))
+        return contract_of(kinds, matrix, self.dimensions, weights, fingerprint)
 
     def title(self) -> str:
         lattice = "square" if self.dimensions == 2 else "cubic"

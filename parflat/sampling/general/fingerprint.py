@@ -217,7 +217,11 @@ def fingerprint(contract: Contract, state: State) -> Fingerprint:
     roots: dict[str, Any] = {"energy": contract.energy}
     for name, move in contract.moves.items():
         ending = "" if name == "propose" else f" of {name}"
-        roots |= {name: move.propose, f"apply{ending}": move.apply, f"undo{ending}": move.undo}
+        roots |= {
+            f"propose{ending}": move.propose,
+            f"apply{ending}": move.apply,
+            f"undo{ending}": move.undo,
+        }
         roots[f"the settings of {name}"] = (
             move.weight,
             move.step,
@@ -242,7 +246,13 @@ def fingerprint(contract: Contract, state: State) -> Fingerprint:
 
 
 def of_added(observables: Mapping[str, Any]) -> Fingerprint:
-    """Of the observables, or other functions, that a user has added to a model."""
+    """Of those that a user has added to a model."""
     walk = _Walk()
     parts = [p for name, f in observables.items() for p in walk.parts(f"the observable {name}", f)]
     return {"the list of added observables": " ".join(observables)} | _numbered(parts)
+
+
+def of_borrowed(functions: Mapping[str, Any]) -> Fingerprint:
+    """Of a user's functions inside a built-in model."""
+    walk = _Walk()
+    return _numbered([part for name, f in functions.items() for part in walk.parts(name, f)])

@@ -19,7 +19,7 @@ from parflat.sampling.binning import LEAST_BINS, make_axis
 from parflat.sampling.general import hastings, recall
 from parflat.sampling.general.assembly import assemble, order_of
 from parflat.sampling.general.audit import CompileFailure, audit
-from parflat.sampling.general.fingerprint import fingerprint, of_added
+from parflat.sampling.general.fingerprint import fingerprint, of_added, of_borrowed
 from parflat.sampling.general.kernels import Pull
 from parflat.sampling.general.pilot import Pilot
 from parflat.sampling.general.walker import GeneralWalker, Shared
@@ -64,7 +64,7 @@ class GeneralSampler(Sampler):
         self.is_ferromagnet, self.origin = contract.is_ferromagnet, contract.origin
         self._is_users = contract.fingerprint is None
         own = fingerprint(contract, state) if self._is_users else contract.fingerprint or {}
-        self.fingerprint = own | of_added({**contract.added, **contract.borrowed})
+        self.fingerprint = own | of_added(contract.added) | of_borrowed(contract.borrowed)
         self._bind(contract, packing, state)
 
     def _bind(self, contract: Contract, packing: Packing, state: NDArray[Any]) -> None:
