@@ -233,8 +233,8 @@ def test_unit_vectors_feel_site_fields(name):
         a, b, c = state
         energy = -(a @ b - 2 * b @ c + 0.5 * a @ c) - state[:, 0] @ [0.6, -0.9, 0.35]
         assert model.energy(state) == pytest.approx(energy)
-        move, change = model.moves["propose"].propose(state, random)
-        model.moves["propose"].apply(state, move)
+        move, change = model.moves["kick"].propose(state, random)
+        model.moves["kick"].apply(state, move)
         assert model.energy(state) == pytest.approx(energy + change)
 
 

@@ -158,7 +158,7 @@ def test_a_changed_model_is_named_by_what_changed(part, old, new):
 
 
 def test_a_file_that_was_edited_after_loading_is_not_believed():
-    text = "def initial_state(rng): pass\ndef propose(s, rng): pass\ndef apply(s, move): pass\n"
+    text = "def initial_state(rng): return [0]\ndef propose(s, rng): pass\ndef apply(s, m): pass\n"
     loaded = []
     for factor in (2, 3):
         Path("model.py").write_text(f"{text}def energy(s): return {factor} * s[0]\n")

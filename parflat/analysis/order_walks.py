@@ -9,7 +9,6 @@ from typing import Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import logsumexp
 
 from parflat.analysis.canonical import TOUCHING
 from parflat.analysis.measured import Table
@@ -84,8 +83,11 @@ class OrderWalk:
     def averages(self, field: Floats | float, share: Floats | float = 1.0) -> dict[str, Floats]:
         """As samples, over a `share` of each level. Both may differ by sample."""
         ln_weights, pull = self.ln_weights(field), np.reshape(field, (-1, 1)) / self.k_T
-        ln_sum = logsumexp(ln_weights, axis=1, b=share * np.ones_like(ln_weights))
-        p = share * np.exp(np.minimum(ln_weights - ln_sum[:, None], 700))
+        ln_shares = np.where(
+            np.greater(share, 0), ln_weights + np.log(np.maximum(share, 1e-300)), -np.inf
+        )
+        ln_sum = np.logaddexp.reduce(ln_shares, axis=1)
+        p = np.exp(ln_shares - ln_sum[:, None])
         x = self.x + pull * self._variance
         found = {self.name: (p * x).sum(axis=1)}
         spread = (x - found[self.name][:, None]) ** 2 + self._variance
@@ -115,7 +117,7 @@ class OrderWalk:
     def profile(self, field: float = 0.0) -> Table:
         """The free energy is -k_B T ln P(x). In real-valued bins, P is per unit of x."""
         ln_p = self.ln_weights(field)
-        ln_p = ln_p - logsumexp(ln_p, axis=1, keepdims=True)
+        ln_p = ln_p - np.logaddexp.reduce(ln_p, axis=1, keepdims=True)
         if self.width.any():
             ln_p -= np.log(np.where(np.isfinite(self.width), self.width, np.nan))
         given = {self.name: self.x} | ({"density": self.x / self.volume} if self.volume else {})

@@ -36,6 +36,7 @@ PARTS = {
     "proteins": soft_matter.proteins,
     "fluid": soft_matter.fluid,
     "fluid-release": soft_matter.fluid_against_release,
+    "boxes": soft_matter.boxes,
     "cluster": soft_matter.cluster,
     "hard-cluster": soft_matter.hard_cluster,
     "avx2": speeds.avx2,

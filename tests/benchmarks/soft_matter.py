@@ -13,11 +13,13 @@ import tempered_cluster
 from chains import PROTEINS, polymer
 from landscapes import MODELS
 from test_particles import TEMPERED, gas, particles
+from truth import sampler_for
 
 import parflat
 from parflat.estimator.averages import jackknife_error, rms
 from parflat.formatting import with_error
 from parflat.models.particles.bodies import Body
+from parflat.sampling.general.kernels import Pull
 
 QUANTITIES = ("vapour_density", "liquid_density", "pressure")
 NIST = {1.1: (0.055061, 0.64075, 0.046010), 1.2: (0.10030, 0.56329, 0.077210)}
@@ -39,11 +41,12 @@ def on_two_ranks(model, seed, **settings):
 
 
 def proteins(options):
+    seeds = range(1, 1 + (options.seeds or 2))
     for name, (dimensions, sequence, lowest) in PROTEINS.items():
         stop = {"stop.error": 0.1, "stop.walltime": 120}
         model = polymer(sequence, dimensions)
-        runs, seconds = zip(*(on_two_ranks(model, seed, **stop) for seed in (1, 2)), strict=True)
-        one, other = (run.estimate for run in runs)
+        runs, seconds = zip(*(on_two_ranks(model, seed, **stop) for seed in seeds), strict=True)
+        one, other = runs[0].estimate, runs[-1].estimate
         apart = np.nan
         if len(one.ln_g) == len(other.ln_g):
             errors = [jackknife_error(estimate.replicas) for estimate in (one, other)]
@@ -92,6 +95,23 @@ def fluid_against_release(options):
     with ThreadPoolExecutor(2) as pool:
         for python, (cost, move) in zip(jobs, pool.map(measured, jobs), strict=True):
             print(f"{python} | cost {cost:.3g} | {1e9 * move:.0f} ns", flush=True)
+
+
+def boxes(options):
+    """The time of a move in a crystal at density 0.8, with cells from 1,500 particles on."""
+    for count in (500, 4000, 32000):
+        model = particles(particles=count, box=(count / 0.8) ** (1 / 3), cutoff=2.5)
+        shared = sampler_for(model).shared
+        given = (
+            shared.state.copy(),
+            np.arange(1, 5, dtype=np.uint64),
+            np.log([0.1]),
+            Pull(True, 1.0),
+        )
+        shared.temper(*given, 10**5, 1, 0)
+        start = time.process_time()
+        shared.temper(*given, 10**6, 1, 0)
+        print(f"{count} | {1e3 * (time.process_time() - start):.0f} ns", flush=True)
 
 
 def _thirteen(seed):
