@@ -139,7 +139,7 @@ def test_the_cache_is_used_but_never_stale(tmp_path):
     assert top_energy() == (9, True)
     assert top_energy() == (9, False)
     np.savetxt("costs.txt", 2 * np.arange(10.0))
-    assert top_energy() == (18, True)
+    assert top_energy() == (18, False)  # the table is run-time data
     Path("helpers.py").write_text(HELPERS.replace("COSTS[n]", "COSTS[n]+1"))
     assert top_energy() == (19, True)
     Path("counter.py").write_text(COUNTER.replace("<= 9", "<= 8"))

@@ -143,7 +143,7 @@ def cluster(options):
 
 def hard_cluster(options):
     run, seconds = on_two_ranks(
-        particles(particles=31, radius=3), 1, **{"stop.error": 0.2, "stop.walltime": 180}
+        particles(particles=31, radius=3), 1, **{"stop.error": 0.2, "stop.walltime": 75}
     )
     peaks = parflat.peaks(run, provisional=True)
     print(f"{parflat.relax(run).energy:.6f} | {seconds:.0f} s | {rms(run.estimate.ln_g_error):.2g}")
