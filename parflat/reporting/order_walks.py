@@ -28,7 +28,7 @@ def profile(axes: Axes, subject: Subject) -> None:
     table, (column, label) = walk.profile(field), _axis(subject)
     height = (table["free_energy"] - np.nanmin(table["free_energy"])) / walk.k_T
     kept, symbol = height < 1.5 * barrier + SHOWN, r"\mu" if walk.volume else "h"
-    key = f"{subject.label}, ${symbol}$ = {field:.5g}"
+    key = f"${symbol}$ = {field:.5g}"
     band(axes, table[column][kept], height[kept], table["free_energy_error"][kept] / walk.k_T, key)
     axes.set(xlabel=label, ylabel=r"Free energy $F/k_\mathrm{B}T$")
 
