@@ -1,6 +1,5 @@
 """First-order transitions: where P(E|T) has two peaks, and what lies between them."""
 
-import math
 from typing import NamedTuple, Unpack
 
 import numpy as np
@@ -11,9 +10,15 @@ from parflat.analysis.density import Density
 from parflat.analysis.measured import Measured, stands_out
 from parflat.analysis.peaks import peaks
 from parflat.analysis.sources import Options, Source, density
-from parflat.analysis.two_peaks import LEAST_BARRIER, equal_weight, level_peaks, tangent
+from parflat.analysis.two_peaks import (
+    LEAST_BARRIER,
+    check_ratio,
+    equal_weight,
+    level_peaks,
+    tangent,
+)
 from parflat.arrays import Floats
-from parflat.errors import InputError, NoCoexistenceError
+from parflat.errors import NoCoexistenceError
 
 LEAST_ENTROPY = 7.0  # in k_B, between the peaks; a single excitation can bring less
 FINE = 4  # grid points per smoothing length
@@ -95,8 +100,7 @@ def coexistence(source: Source, ratio: float = 1.0, **options: Unpack[Options]) 
     At `equal_weight` the ordered side weighs `ratio` times the other. The number of ordered
     phases, such as q for a Potts model, removes that temperature's shift with size.
     """
-    if not 0 < ratio < math.inf:
-        raise InputError("ratio: needs a positive number")
+    check_ratio(ratio)
     found = density(source, **options)
     candidates = peaks(found)
     for peak in candidates:

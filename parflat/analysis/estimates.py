@@ -15,7 +15,7 @@ from parflat.analysis.peaks import peaks
 from parflat.analysis.phases import phases
 from parflat.analysis.responses import peaking
 from parflat.analysis.scan import unsearched
-from parflat.analysis.sources import Options, Run, Source, density
+from parflat.analysis.sources import Options, Run, Source, as_result, density
 from parflat.errors import InputError, NoCoexistenceError
 
 
@@ -36,6 +36,8 @@ def transitions(
     source: Source | OrderWalk, ratio: float = 1.0, **options: Unpack[Options]
 ) -> Transitions:
     """The peaks, as `heat_capacity_peak` and its `_temperature`, and any coexistence."""
+    if not isinstance(source, OrderWalk):
+        source = as_result(source) or source  # so that its files are read once
     if walk := order_walk(source, **options):
         try:
             return Transitions(phases(walk, ratio), "", [])

@@ -1,13 +1,12 @@
 """Two phases that coexist in a walk in an order parameter, such as vapour and liquid."""
 
-import math
-
 import numpy as np
 
 from parflat.analysis.measured import Measured, stands_out
 from parflat.analysis.order_walks import OrderWalk
 from parflat.analysis.two_peaks import (
     LEAST_BARRIER,
+    check_ratio,
     equal_weight,
     level_peaks,
     share_below,
@@ -15,7 +14,7 @@ from parflat.analysis.two_peaks import (
     valley_of,
 )
 from parflat.arrays import Floats
-from parflat.errors import InputError, NoCoexistenceError
+from parflat.errors import NoCoexistenceError
 
 
 def _on_even_grid(walk: OrderWalk) -> tuple[Floats, Floats]:
@@ -36,8 +35,7 @@ def phases(walk: OrderWalk, ratio: float = 1.0) -> dict[str, Measured]:
     The two meet at the bottom of the valley between their peaks. The barrier is in k_B T, at equal
     height.
     """
-    if not 0 < ratio < math.inf:
-        raise InputError("ratio: needs a positive number")
+    check_ratio(ratio)
     x, ln_g = _on_even_grid(walk)
     places = low, bottom, high = tangent(ln_g[0])
     slope = (ln_g[0, high] - ln_g[0, low]) / (x[high] - x[low])

@@ -11,7 +11,7 @@ from parflat.analysis.entries import array_of
 from parflat.analysis.measured import Table
 from parflat.analysis.order_walks import order_walk
 from parflat.analysis.scan import default_temperatures
-from parflat.analysis.sources import Options, Source, density
+from parflat.analysis.sources import Options, Source, as_result, density
 from parflat.arrays import Flags, Floats
 from parflat.errors import InputError
 
@@ -37,6 +37,7 @@ def analyze(
     that the source cannot give is NaN. docs/analysis.md explains that, and the options.
     A walk in an order parameter gives its free-energy profile instead.
     """
+    source = as_result(source) or source  # so that its files are read once
     if temperatures is None and (walk := order_walk(source, **options)):
         return walk.profile(options.get("field", 0.0))
     found = density(source, **options).without_guessed_noise()

@@ -6,9 +6,16 @@ import numpy as np
 from scipy.optimize import brentq, isotonic_regression
 
 from parflat.arrays import Floats
+from parflat.errors import InputError
 
 LEAST_BARRIER = 0.05  # in k_B T; less is a shoulder
 CAP = 0.3  # an extreme is fitted over this share of the barrier, or of k_B T if that is less
+
+
+def check_ratio(ratio: float) -> None:
+    """Of the two sides' weights."""
+    if not 0 < ratio < math.inf:
+        raise InputError("ratio: needs a positive number")
 
 
 def share_below(x: Floats, cut: float) -> Floats:

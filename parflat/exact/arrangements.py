@@ -72,17 +72,13 @@ def _counted(
     def energies() -> Iterator[Floats]:
         for first in range(0, states, BLOCK):
             block = np.empty(min(BLOCK, states - first))
-            with blamed(_source(contract)):
+            with blamed(contract.source):
                 fill(block, state, values.astype(state.dtype), counter)
             if not np.isfinite(block).all():
                 raise InputError(f"{place(contract.energy)}: the energy of a state is not finite")
             yield block
 
     return Census(state.size, states, energies())
-
-
-def _source(contract: Contract) -> str:
-    return getattr(contract.energy, "py_func", contract.energy).__code__.co_filename
 
 
 def census_of_sites(model: SiteModel) -> Census:

@@ -98,6 +98,15 @@ class Contract:
         """Of all observables."""
         return *self.observables, *(name for gauge in self.gauges for name in gauge.names)
 
+    @property
+    def is_tuned(self) -> bool:
+        return any(move.is_tuned for move in self.moves.values())
+
+    @property
+    def source(self) -> str:
+        """The file that holds its energy."""
+        return plain(self.energy).__code__.co_filename
+
     def observable(self, name: str) -> Quantity | None:
         for names, fill in self.gauges:
             if name in names:

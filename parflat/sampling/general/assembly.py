@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from parflat.models.contract import Contract, blamed, plain
+from parflat.models.contract import Contract, blamed
 from parflat.models.packing import Packing
 from parflat.sampling.general import audit, hastings, kernels
 from parflat.sampling.general.interpreter import Interpreter
@@ -44,7 +44,7 @@ def assemble(contract: Contract, packing: Packing, example: Any, request: Reques
     moves, data = contract.moves.values(), Data(own)
     slots = own | {
         "KINDS": len(moves),
-        "IS_TUNED": any(move.is_tuned for move in moves),
+        "IS_TUNED": contract.is_tuned,
         "UNDOES": any(move.undo for move in moves),
         "HAS_BETA": bool(request.beta),
         "HAS_PSI": contract.ln_psi is not None,
@@ -56,6 +56,5 @@ def assemble(contract: Contract, packing: Packing, example: Any, request: Reques
     templates += [audit.rehearse, hastings.flows, kernels.search]
     made = [specialise(t, slots, checked=t is audit.rehearse, data=data) for t in templates]
     if interpreter:
-        source = plain(contract.energy).__code__.co_filename
-        made = [_blaming(interpreter.watched(kernel), source) for kernel in made]
+        made = [_blaming(interpreter.watched(kernel), contract.source) for kernel in made]
     return Kernels(*made)

@@ -43,7 +43,7 @@ class Pilot:
         self._longest = 0.0  # of all changes proposed
         self._kinds = list(shared.contract.moves.values())
         self._ln_steps = np.log([move.step for move in self._kinds])
-        self.is_tuned = any(move.is_tuned for move in self._kinds)
+        self.is_tuned = shared.contract.is_tuned
         self.landmarks: list[Landmark] = []
         self.stages: list[Stage] = []
 

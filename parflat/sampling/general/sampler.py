@@ -13,7 +13,7 @@ from parflat.arrays import Flags, Floats
 from parflat.errors import InputError
 from parflat.estimator.balance import guess_from_neighbours
 from parflat.job.schema import Bins, Energy
-from parflat.models.contract import Contract, plain
+from parflat.models.contract import Contract
 from parflat.models.packing import Packing
 from parflat.sampling.binning import LEAST_BINS, make_axis
 from parflat.sampling.general import hastings, recall
@@ -59,8 +59,9 @@ class GeneralSampler(Sampler):
         self.least_batch = self.proposals = 1
         self.observables, self.moves = contract.names, tuple(contract.moves)
         self.ln_total, self.ln_ground = None if request.beta else contract.ln_total, None
-        is_tuned = any(move.is_tuned for move in contract.moves.values())
-        self.counts_states = packing.is_whole and not (is_tuned or contract.ln_psi or request.beta)
+        self.counts_states = packing.is_whole and not (
+            contract.is_tuned or contract.ln_psi or request.beta
+        )
         self.is_ferromagnet, self.origin = contract.is_ferromagnet, contract.origin
         self._is_users = contract.fingerprint is None
         own = fingerprint(contract, state) if self._is_users else contract.fingerprint or {}
@@ -97,8 +98,9 @@ class GeneralSampler(Sampler):
         try:
             self._audit(thorough)
         except InputError as error:
-            file = plain(contract.energy).__code__.co_filename
-            raise (error if str(error).startswith(f"{file}, line") else failure) from None
+            raise (
+                error if str(error).startswith(f"{contract.source}, line") else failure
+            ) from None
         if "does not compile" in str(failure):
             self._note(f"in plain Python, because of {failure}")
 

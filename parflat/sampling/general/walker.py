@@ -51,8 +51,8 @@ class Shared(NamedTuple):
     @property
     def knows_lowest(self) -> bool:
         """The model offers a lowest state. Its valley must not go unweighed."""
-        is_tuned = any(move.is_tuned for move in self.contract.moves.values())
-        return bool(self.contract.search or (is_tuned and len(self.contract.ordered_states)))
+        contract = self.contract
+        return bool(contract.search or (contract.is_tuned and len(contract.ordered_states)))
 
     def temper(
         self, state: State, words: Any, ln_steps: Floats, pull: Pull, moves: int, *sizes: int
